@@ -5,7 +5,7 @@ import argparse
 import os
 import sys
 
-from improvement import disk, identity
+from improvement.base import disk, identity
 
 SCRIPTS = os.path.dirname(os.path.realpath(__file__))
 ENTRY = "improvement_runner.py"

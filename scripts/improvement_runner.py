@@ -13,8 +13,8 @@ if sys.version_info < (3, 11):  # noqa: UP036
 if __name__ == "__main__" and sys.flags.safe_path:  # python -I leaves the script's folder out
     sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 
-from improvement import interrupts
-from improvement.codes import Json, Stop, as_stop
+from improvement.base import interrupts
+from improvement.base.errors import Json, Stop, as_stop
 from improvement.views import progress, replies
 
 # A flag's metavar (None for a switch) and help.

@@ -6,7 +6,7 @@ import random
 import unittest
 from pathlib import Path
 
-from improvement.calibration import noise
+from improvement.calibrate import noise
 from improvement.contract.load import load_contract
 from improvement.verdict.judge import judge
 from improvement.verdict.rules import win_rule

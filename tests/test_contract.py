@@ -4,7 +4,7 @@ import random
 import re
 import unittest
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.contract.keys import CONTRACT
 from improvement.contract.load import MAX_BYTES, load_contract
 from improvement.contract.schema import schema_text

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import unittest
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.trees.safety import check_names
 from tests.evidence import FIXTURE, LOST, WON, EvidenceTest, contents
 from tests.outside import needs

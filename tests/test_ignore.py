@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from improvement.ignore import Ignore
+from improvement.trees.ignore import Ignore
 from tests.outside import needs
 from tests.test_patch import GIT_ENV
 

@@ -1,9 +1,9 @@
 import json
 import unittest
 
+from improvement.base.errors import Stop
 from improvement.changes.change import Change
 from improvement.changes.policy import check_policy, check_scope
-from improvement.codes import Stop
 from tests.test_patch import file, oversized
 
 NO_RULES = {"max_files": None, "max_lines": None, "denied_patterns": [], "editable_regions": False}

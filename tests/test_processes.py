@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 
-from improvement import locks
+from improvement.base import locks
 from tests import tiers
 from tests.support import POSIX, CampaignTest, linux_only, posix_only, python, wait_until, work
 

@@ -3,7 +3,7 @@ import random
 import statistics
 import unittest
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.readers.path import parse_path
 from improvement.readers.read import read_number, read_text
 

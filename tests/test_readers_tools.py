@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.readers.read import read_number
 from tests import ROOT
 from tests.outside import needs

@@ -2,7 +2,7 @@ import shutil
 import subprocess
 import sys
 
-from improvement import identity
+from improvement.base import identity
 from tests import ROOT
 from tests.installed import build_single_file
 from tests.support import RUNNER, CampaignTest, work, write
@@ -64,11 +64,11 @@ class SingleFileTest(CampaignTest):
 
     def test_a_traceback_shows_the_line_even_below_an_added_header(self):
         self.file.write_bytes(b"# vendored\n\n" + self.file.read_bytes())
-        script = "import improvement_runner, improvement.identity as i; i.check({})"
+        script = "import improvement_runner, improvement.base.identity as i; i.check({})"
         self.assertIn("if found != frozen[key]:", self.python("-c", script).stderr)
 
     def test_a_command_loads_only_its_own_modules(self):
         alone = shutil.move(self.file, self.root / "renamed.py")
         imports = self.python("-I", "-X", "importtime", alone, "status", "--state", "none").stderr
         self.assertIn("improvement.state.campaign", imports)
-        self.assertNotIn("improvement.stages", imports)
+        self.assertNotIn("improvement.round", imports)

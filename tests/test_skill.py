@@ -3,7 +3,8 @@ import json
 import re
 import subprocess
 
-from improvement import codes, identity
+from improvement.base import errors as codes
+from improvement.base import identity
 from improvement.commands import recheck
 from tests import ROOT
 from tests.installed import NEW_PROJECT, make_exact, put_on_path

@@ -7,7 +7,7 @@ import random
 import sys
 import unittest
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.verdict.bounds import t_needed, wins_needed
 from improvement.verdict.judge import judge, pair_gain
 from improvement.verdict.rules import (

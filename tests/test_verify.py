@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 from subprocess import PIPE
 
-from improvement.stages import contest, winning
+from improvement.round import winning
 from improvement.state import records
+from improvement.verdict import series as contest
 from tests.evidence import (
     BEST,
     FAILED_GATE,

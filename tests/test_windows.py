@@ -12,8 +12,9 @@ import threading
 import unittest
 from pathlib import Path
 
-from improvement import disk, locks, process
-from improvement.codes import Stop
+from improvement import process
+from improvement.base import disk, locks
+from improvement.base.errors import Stop
 from improvement.process.command import Command
 from improvement.process.windows_programs import command_line, environment_block
 from tests import ROOT, tiers
@@ -204,9 +205,7 @@ class Files(InFolder):
         write(self.root, {"lock": ""})
         path = str(self.root / "lock")
         self.addCleanup(os.close, locks.acquire(path, shared=True))
-        code = (
-            f"from improvement import locks as l; print(l.is_held({path!r}), l.acquire({path!r}))"
-        )
+        code = f"from improvement.base import locks as l; print(l.is_held({path!r}), l.acquire({path!r}))"
         said = subprocess.check_output([sys.executable, "-Sc", code], cwd=ROOT / "scripts")
         self.assertEqual(said.split(), [b"False", b"None"])
 

@@ -4,8 +4,8 @@ import shutil
 from unittest import mock
 
 from improvement.commands import verify
-from improvement.stages import contest
 from improvement.state import records
+from improvement.verdict import series as contest
 from tests.crashes import CrashTest
 from tests.evidence import FIXTURE, WON, EvidenceTest, contents, corruptions
 from tests.support import CONTRACT, RUNNER, linux_only, python, work, write

@@ -9,7 +9,7 @@ import tempfile
 import venv
 from pathlib import Path
 
-from improvement import identity
+from improvement.base import identity
 from tests import ROOT
 from tests.installed import NEW_PROJECT, build_single_file, make_exact
 from tests.outside import needs

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 
-from improvement import disk
+from improvement.base import disk
 from improvement.state import records
 from tests.outside import needs
 from tests.support import posix_only, wait_until, work

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from improvement import disk
+from improvement.base import disk
+from improvement.base.errors import Json
 from improvement.changes.apply import patch_matches
-from improvement.codes import Json
 from improvement.state import archive
 from improvement.state.campaign import Campaign
 from improvement.state.records import (

@@ -6,9 +6,9 @@ They are read at recorded offsets and never searched for, because a command can 
 import json
 import os
 
-from improvement import disk
-from improvement.codes import Json
-from improvement.stages.readings import STDOUT
+from improvement.base import disk
+from improvement.base.errors import Json
+from improvement.state.readings import STDOUT
 
 _SUCCESS = b"\n---- exit 0\n"
 _CONTROLS = ("control", "baseline")

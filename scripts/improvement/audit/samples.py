@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from improvement.audit import logs
-from improvement.codes import Json, Stop
-from improvement.stages import contest, readings
+from improvement.base.errors import Json, Stop
+from improvement.state import readings
+from improvement.verdict import series as contest
 from improvement.verdict.rules import Rule, guard_rule
 
 Planned = tuple[str, int, Rule, list[Json]]  # the contract's key, the control, the rule, the guards

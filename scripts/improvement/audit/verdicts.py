@@ -3,11 +3,12 @@
 import math
 import os
 
-from improvement import disk
 from improvement.audit import logs, samples
-from improvement.codes import Json, Stop, status_of
-from improvement.stages import admission, winning
-from improvement.stages.checks import output_as_expected
+from improvement.base import disk
+from improvement.base.errors import Json, Stop, status_of
+from improvement.round import admit as admission
+from improvement.round import winning
+from improvement.round.gates import output_as_expected
 from improvement.state import summary
 from improvement.state.records import RECORD, corrupt, round_folder
 from improvement.state.store import Store

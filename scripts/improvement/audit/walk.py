@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from improvement import disk
 from improvement.audit import files
 from improvement.audit.verdicts import Replay
-from improvement.codes import Json, Stop
+from improvement.base import disk
+from improvement.base.errors import Json, Stop
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import (

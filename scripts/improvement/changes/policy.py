@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Sequence
 
+from improvement.base.errors import Json, Stop
+from improvement.base.paths import parents, within
 from improvement.changes.change import Change
 from improvement.changes.diff import diff_lines, split_lines
 from improvement.changes.patch import MAX_TEXT_BYTES, MAX_TEXT_LINES, same_content, texts
 from improvement.changes.regions import END, START, first_fixed_change
-from improvement.codes import Json, Stop
-from improvement.paths import parents, within
 
 # By merely existing, each of these makes an interpreter, a test runner or a build tool run other
 # code than the contract's commands ask for. All in lower case. `verify` judges old rounds by these

@@ -2,10 +2,14 @@
 
 import os
 
-from improvement.calibration import blind_spots, outlook, scratch, twin, wreck
-from improvement.codes import Json, Stop
-from improvement.stages import checks, winning
-from improvement.stages.trial import Trial
+from improvement.base.errors import Json, Stop
+from improvement.calibrate import blind_spots, scratch
+from improvement.calibrate import forecast as outlook
+from improvement.calibrate import sensitivity as wreck
+from improvement.calibrate import unchanged as twin
+from improvement.round import gates as checks
+from improvement.round import winning
+from improvement.round.trial import Trial
 from improvement.views.replies import amount
 
 

@@ -2,10 +2,11 @@
 
 from importlib import import_module
 
-from improvement import identity, process
-from improvement.codes import Json, Stop
-from improvement.stages import toolchain
-from improvement.stages.clock import Clock
+from improvement import process
+from improvement.base import identity
+from improvement.base.errors import Json, Stop
+from improvement.round import environment as toolchain
+from improvement.round.clock import Clock
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.ledger import Ledger
@@ -20,14 +21,14 @@ def run(state: str, candidate: str, note: str | None, author: str | None, retry:
     def meanwhile() -> None:
         identity.check(campaign.frozen["runner"])
         book.recover()
-        import_module("improvement.stages.round")
+        import_module("improvement.round.play")
 
     # The stages are imported after the fork: that hides the sandbox's set-up, and keeps it lean.
     launcher = process.start(
         campaign.contract["sandbox"], toolchain.roots(campaign.frozen), meanwhile
     )
-    from improvement.stages.round import referee
-    from improvement.stages.trial import Trial
+    from improvement.round.play import referee
+    from improvement.round.trial import Trial
 
     try:
         if limit := summary.spent(book.state, limits):

@@ -2,8 +2,8 @@
 
 import os
 
+from improvement.base.errors import Json, Stop
 from improvement.changes.patch import file_patch
-from improvement.codes import Json, Stop
 from improvement.state.campaign import Campaign
 from improvement.state.records import MANIFEST, distrusting, record_of
 from improvement.state.store import Store

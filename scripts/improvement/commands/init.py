@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterable
 
-from improvement import disk, identity, process
-from improvement.codes import Json, Stop
+from improvement import process
+from improvement.base import disk, identity
+from improvement.base.errors import Json, Stop
+from improvement.base.paths import parents, within
 from improvement.contract.load import MAX_BYTES, load_contract
-from improvement.paths import parents, within
-from improvement.stages import readings, toolchain, visibility, winning
-from improvement.state import ledger, lineage
+from improvement.round import environment as toolchain
+from improvement.round import visibility, winning
+from improvement.state import ledger, lineage, readings
 from improvement.state.campaign import Campaign
 from improvement.trees import scan, shared
 from improvement.trees.scope import Scope, holdout_paths

@@ -2,11 +2,13 @@
 
 import os
 
-from improvement.codes import Json, Stop
-from improvement.paths import within
-from improvement.stages import checks, toolchain, winning
-from improvement.stages.pairs import Series
-from improvement.stages.trial import Trial, off_the_record
+from improvement.base.errors import Json, Stop
+from improvement.base.paths import within
+from improvement.round import environment as toolchain
+from improvement.round import gates as checks
+from improvement.round import winning
+from improvement.round.measure import Series
+from improvement.round.trial import Trial, off_the_record
 from improvement.state.campaign import Campaign
 from improvement.trees import shared
 from improvement.trees.snapshot import Delta

@@ -2,7 +2,7 @@
 
 import os
 
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 from improvement.state.campaign import Campaign
 from improvement.state.records import distrusting
 from improvement.views import output

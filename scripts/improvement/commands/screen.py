@@ -2,11 +2,13 @@
 
 from collections import deque
 
-from improvement import identity
-from improvement.codes import Json
-from improvement.stages import admission, checks, winning
-from improvement.stages.pairs import Series
-from improvement.stages.trial import off_the_record
+from improvement.base import identity
+from improvement.base.errors import Json
+from improvement.round import admit as admission
+from improvement.round import gates as checks
+from improvement.round import winning
+from improvement.round.measure import Series
+from improvement.round.trial import off_the_record
 from improvement.state.campaign import Campaign
 from improvement.verdict.rules import screen_rule
 from improvement.views import replies

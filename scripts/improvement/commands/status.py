@@ -2,7 +2,7 @@
 
 import json
 
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import record_of

@@ -2,7 +2,7 @@
 
 import os
 
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 from improvement.contract.load import load_contract
 from improvement.templates import kinds
 from improvement.templates.draft import as_text, draft

@@ -3,7 +3,7 @@
 import re
 
 from improvement.audit.walk import Audit
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 from improvement.state.campaign import Campaign
 from improvement.state.records import round_folder
 

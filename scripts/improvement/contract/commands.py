@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from improvement.codes import Json
+from improvement.base.errors import Json
 from improvement.contract.problems import Problems, Wrong, below, show
 from improvement.contract.shapes import (
     COMMENT_KEYS,

@@ -1,6 +1,6 @@
 """From the bytes of a contract file to the frozen contract, in which every key is present."""
 
-from improvement.codes import Json
+from improvement.base.errors import Json
 from improvement.contract.keys import BENCHMARK, CONTRACT, MINIMUMS
 from improvement.contract.problems import Problems, Wrong
 from improvement.contract.relations import RULES

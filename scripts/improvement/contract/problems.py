@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 
 MAX_PROBLEMS = 100
 MAX_PROBLEM_BYTES = 600

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from improvement.codes import Json
+from improvement.base.errors import Json
 from improvement.contract.problems import Problems, Wrong, show
 from improvement.contract.shapes import INVALID, Key, Shape, either, exactly_one, record, refined
 from improvement.contract.values import REGEX, choice, no_controls, relative, text

@@ -6,10 +6,10 @@ with KeyError, and the others still report.
 
 from collections.abc import Callable, Iterator
 
-from improvement.codes import Json
+from improvement.base.errors import Json
+from improvement.base.paths import within
 from improvement.contract.keys import BOUNDS, MINIMUMS
 from improvement.contract.problems import show
-from improvement.paths import within
 
 Found = Iterator[tuple[str, str]]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from improvement.codes import Json
+from improvement.base.errors import Json
 from improvement.contract.problems import Problems, Wrong, below, show
 
 REQUIRED: Any = object()

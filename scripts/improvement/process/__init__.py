@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 from improvement.process.command import TIERS, Launcher
 
 if sys.platform == "win32":

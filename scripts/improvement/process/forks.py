@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from improvement import disk
-from improvement.codes import Stop, as_stop
+from improvement.base import disk
+from improvement.base.errors import Stop, as_stop
 
 First = TypeVar("First")
 Second = TypeVar("Second")

@@ -13,8 +13,8 @@ from contextlib import suppress
 
 assert sys.platform == "linux"
 
-from improvement import disk
-from improvement.paths import parents
+from improvement.base import disk
+from improvement.base.paths import parents
 from improvement.process.command import View
 from improvement.process.libc import (
     PR_CAPBSET_DROP,

@@ -9,7 +9,7 @@ from typing import Any
 
 assert sys.platform != "win32"
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.process import supervisor, wire
 from improvement.process.command import Command, Finished, Launcher, Sink, View
 from improvement.process.family import Family

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 
-from improvement import disk
-from improvement.codes import Stop
+from improvement.base import disk
+from improvement.base.errors import Stop
 from improvement.process import windows_job, windows_programs
 from improvement.process.command import Command, Finished, Launcher, Sink, View
 from improvement.process.windows_programs import find_program

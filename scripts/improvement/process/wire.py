@@ -4,7 +4,7 @@ import marshal
 import os
 from typing import Any
 
-from improvement import disk
+from improvement.base import disk
 
 
 def send(fd: int, *message: Any) -> None:

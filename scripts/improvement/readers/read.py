@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 from improvement.readers.documents import canonical
 from improvement.readers.path import Step, parse_path, select
 from improvement.readers.pattern import match_line, number_in

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from improvement import disk, locks
-from improvement.codes import Json, Stop
+from improvement.base import disk, locks
+from improvement.base.errors import Json, Stop
 from improvement.state import records, summary
 from improvement.state.records import (
     FROZEN,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store
 from improvement.trees.snapshot import Manifest

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from improvement.codes import Json, Stop
+from improvement.base.errors import Json, Stop
 
 FORMAT = 1
 FROZEN, STATE, LOCK = "frozen.json", "state.json", "lock"

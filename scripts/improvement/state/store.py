@@ -6,9 +6,9 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from functools import cached_property
 
-from improvement import disk
+from improvement.base import disk
+from improvement.base.errors import Stop
 from improvement.changes.change import Change, File
-from improvement.codes import Stop
 from improvement.state import archive
 from improvement.state.campaign import Campaign
 from improvement.state.records import ARCHIVE, MANIFEST, OBJECTS, corrupt

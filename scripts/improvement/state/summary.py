@@ -1,6 +1,6 @@
 """What `state.json` holds: the records folded into a size that does not grow. Pure."""
 
-from improvement.codes import Json
+from improvement.base.errors import Json
 
 RECENT = 10
 

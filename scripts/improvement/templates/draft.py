@@ -5,8 +5,8 @@ import re
 import shlex
 from typing import Any
 
-from improvement.codes import Json
-from improvement.paths import within
+from improvement.base.errors import Json
+from improvement.base.paths import within
 from improvement.templates import timers
 from improvement.templates.project import Plan, Project
 from improvement.templates.scope import benchmark_files, scope

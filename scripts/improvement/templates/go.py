@@ -3,7 +3,7 @@
 import os
 import re
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.templates.project import Plan, Project, anchored, tops, tree_path
 
 _PROGRAM = "benchmark.exe"  # Windows needs the ending, and the others do not mind it

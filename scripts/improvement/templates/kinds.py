@@ -3,7 +3,7 @@
 import os
 import re
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.templates import cargo, go, native, npm, python
 from improvement.templates.project import Plan, Project
 from improvement.workspace.reuse import UNITS

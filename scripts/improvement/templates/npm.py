@@ -3,7 +3,7 @@
 import json
 import re
 
-from improvement.codes import Stop
+from improvement.base.errors import Stop
 from improvement.templates.project import Plan, Project, anchored, tops, tree_path
 
 # By what the test script runs. Jest reports on standard error, and fails when it finds no test.

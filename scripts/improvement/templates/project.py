@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from improvement import disk
-from improvement.codes import Json, Stop
+from improvement.base import disk
+from improvement.base.errors import Json, Stop
+from improvement.base.paths import parents
 from improvement.contract.commands import tokens_of, words_of
-from improvement.paths import parents
 from improvement.trees.scope import Scope
 
 _CHECK_FOLDER = (

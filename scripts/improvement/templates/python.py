@@ -3,7 +3,7 @@
 import os
 import re
 
-from improvement.paths import within
+from improvement.base.paths import within
 from improvement.templates.project import Plan, Project, check_root, tops
 
 _SETTINGS = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", ".pytest.ini"]

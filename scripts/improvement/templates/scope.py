@@ -3,12 +3,12 @@
 import os
 from itertools import pairwise
 
-from improvement import disk
-from improvement.codes import Json, Stop
-from improvement.ignore import Ignore
-from improvement.paths import parents, within
+from improvement.base import disk
+from improvement.base.errors import Json, Stop
+from improvement.base.paths import parents, within
 from improvement.templates.project import Plan, Project, anchored, check_root, tops, tree_path
 from improvement.trees import shared
+from improvement.trees.ignore import Ignore
 
 _LARGE = 100 << 20  # bytes that are not worth copying for each side
 

@@ -3,8 +3,8 @@
 import os
 import re
 
-from improvement.codes import Json
-from improvement.paths import within
+from improvement.base.errors import Json
+from improvement.base.paths import within
 from improvement.templates.project import Project
 
 # These repeat their work for a fixed time, so a faster candidate takes no less of it.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
-from improvement.codes import Stop
-from improvement.paths import parents
+from improvement.base.errors import Stop
+from improvement.base.paths import parents
 from improvement.trees.scope import link_stays_within
 from improvement.trees.snapshot import Snapshot, link_target
 

@@ -5,8 +5,8 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
-from improvement import disk
-from improvement.paths import within
+from improvement.base import disk
+from improvement.base.paths import within
 from improvement.trees.scope import Scope, refusal, too_large
 from improvement.trees.snapshot import Delta, Manifest, size_of
 

@@ -4,10 +4,10 @@ import os
 import posixpath
 from collections.abc import Iterator
 
-from improvement import disk
-from improvement.codes import Json, Stop
-from improvement.ignore import Ignore
-from improvement.paths import parents, within
+from improvement.base import disk
+from improvement.base.errors import Json, Stop
+from improvement.base.paths import parents, within
+from improvement.trees.ignore import Ignore
 
 MAX_FILES = 500_000
 

@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 
-from improvement import disk
+from improvement.base import disk
 from improvement.trees import scan
 
 # Using a virtual environment or node_modules writes these, and that is not drift.

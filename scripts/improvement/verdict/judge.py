@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from improvement.amounts import exact
-from improvement.codes import Stop
+from improvement.base.amounts import exact
+from improvement.base.errors import Stop
 from improvement.verdict.bounds import SIGNS, STUDENT
 from improvement.verdict.evidence import Evidence, pair_gain
 from improvement.verdict.rules import Rule

@@ -4,8 +4,8 @@ import math
 from itertools import count
 from typing import NamedTuple
 
-from improvement.amounts import is_relative
-from improvement.codes import Json
+from improvement.base.amounts import is_relative
+from improvement.base.errors import Json
 from improvement.verdict.bounds import SIGNS, STUDENT, t_needed, wins_needed
 
 _DEFAULT_RELATIVE_STEP = 0.01

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from improvement import disk
-from improvement.codes import Stop
+from improvement.base import disk
+from improvement.base.errors import Stop
 
 
 def write_file(path: str, data: Iterable[bytes], state: str | None = None) -> None:

@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import suppress
 
-from improvement.codes import Json
+from improvement.base.errors import Json
 
 _ON_TERMINAL = sys.stderr is not None and sys.stderr.isatty()
 _shown: Json = {"at": 0.0, "stage": None, "width": 0}

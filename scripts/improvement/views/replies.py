@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from improvement import amounts
-from improvement.codes import Json, Stop, status_of
+from improvement.base import amounts
+from improvement.base.errors import Json, Stop, status_of
 from improvement.state import summary
 from improvement.state.records import round_folder
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from improvement.codes import Json
+from improvement.base.errors import Json
 
 _HEADLINE = ("status", "code", "reason")
 

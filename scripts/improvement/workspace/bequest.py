@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from improvement.paths import parents
+from improvement.base.paths import parents
 from improvement.trees.snapshot import Snapshot, is_file
 from improvement.workspace import reuse
 from improvement.workspace.products import Mark

@@ -3,14 +3,14 @@
 import os
 import time
 
-from improvement import disk
-from improvement.paths import within
+from improvement.base import disk
+from improvement.base.paths import within
 from improvement.state.store import Store
 from improvement.trees.scope import Scope
 from improvement.trees.snapshot import Delta, is_file
 from improvement.workspace import reuse
+from improvement.workspace.cache_folder import Slot
 from improvement.workspace.products import NEW_FOLDER, Mark
-from improvement.workspace.slot import Slot
 from improvement.workspace.space import Space
 
 

@@ -3,15 +3,15 @@
 import os
 from time import time_ns
 
-from improvement import disk
-from improvement.codes import Stop
+from improvement.base import disk
+from improvement.base.errors import Stop
 from improvement.state.archive import MODIFIED
 from improvement.state.store import Store
 from improvement.trees.snapshot import Delta, Snapshot, is_file
 from improvement.workspace import reuse
 from improvement.workspace.bequest import bequest
+from improvement.workspace.cache_folder import Slot
 from improvement.workspace.products import NEW_FOLDER, Kept, Mark
-from improvement.workspace.slot import Slot
 from improvement.workspace.space import Entries, Space
 
 OLD = MODIFIED * 10**9

@@ -12,12 +12,13 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import NamedTuple
 
-from improvement import disk, process
-from improvement.codes import Stop
-from improvement.disk import CHANGED
-from improvement.paths import parents
+from improvement import process
+from improvement.base import disk
+from improvement.base.disk import CHANGED
+from improvement.base.errors import Stop
+from improvement.base.paths import parents
 from improvement.state.archive import MODIFIED
-from improvement.workspace.slot import Slot
+from improvement.workspace.cache_folder import Slot
 
 NEW_FOLDER = (MODIFIED * 10**9, 0o755)
 

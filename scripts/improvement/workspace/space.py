@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Iterable
 
-from improvement import disk
-from improvement.codes import Json
+from improvement.base import disk
+from improvement.base.errors import Json
 from improvement.process.forks import together
 from improvement.state.store import Store
 from improvement.trees import scan
 from improvement.trees.snapshot import Snapshot
 from improvement.workspace import reuse
+from improvement.workspace.cache_folder import Slot
 from improvement.workspace.products import Kept, Mark, Products, is_among
-from improvement.workspace.slot import Slot
 
 Entries = Iterable[tuple[str, str]]
 

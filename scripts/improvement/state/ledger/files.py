@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from improvement import disk, locks
-from improvement.codes import Stop
+from improvement.base import disk, locks
+from improvement.base.errors import Stop
 from improvement.state.records import LOCK, UNFINISHED
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from improvement import disk
-from improvement.codes import Json, Stop
+from improvement.base import disk
+from improvement.base.errors import Json, Stop
 from improvement.state import archive, records, summary
 from improvement.state.ledger import files
 from improvement.state.records import ARCHIVE, FROZEN, LOCK, MANIFEST, OBJECTS, STATE, UNFINISHED

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from improvement import disk
-from improvement.codes import Json, status_of
+from improvement.base import disk
+from improvement.base.errors import Json, status_of
 from improvement.state import records, summary
 from improvement.state.campaign import Campaign
 from improvement.state.ledger import files

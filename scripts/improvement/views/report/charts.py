@@ -7,7 +7,7 @@ width while its text and marks keep their size.
 from html import escape
 from itertools import count
 
-from improvement import amounts
+from improvement.base import amounts
 from improvement.views.report import words
 from improvement.views.report.axis import Axis
 from improvement.views.report.model import Report

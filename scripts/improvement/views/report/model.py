@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from improvement import amounts
-from improvement.codes import Json
-from improvement.stages.winning import control_name
+from improvement.base import amounts
+from improvement.base.errors import Json
+from improvement.round.winning import control_name
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from improvement import amounts
-from improvement.codes import Json
-from improvement.stages.winning import control_name
+from improvement.base import amounts
+from improvement.base.errors import Json
+from improvement.round.winning import control_name
 from improvement.state.records import round_folder
 from improvement.verdict.evidence import Evidence, pair_gain
 from improvement.verdict.judge import judge

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from improvement import amounts
-from improvement.codes import Json
+from improvement.base import amounts
+from improvement.base.errors import Json
 from improvement.views.replies import clip
 from improvement.views.report.words import Fact
 

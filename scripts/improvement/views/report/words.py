@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from improvement.amounts import amount, number
+from improvement.base.amounts import amount, number
 
 
 class Fact(NamedTuple):

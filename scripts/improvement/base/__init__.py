@@ -1,0 +1,1 @@
+"""What every other part needs: errors, files, locks, paths, and the runner's identity."""

@@ -1,0 +1,25 @@
+"""Gains and readings as text."""
+
+from improvement.base.errors import Json
+
+
+def is_relative(benchmark: Json) -> bool:
+    return benchmark["min_absolute_gain"] is None
+
+
+def amount(gain: float, relative: bool, sign: str = "") -> str:
+    """A measured gain. A small one keeps its digits, so that it never reads as a tie."""
+    if not relative:
+        return number(gain, sign)
+    form = ".1f" if 0.001 <= abs(gain) < 1000 else ".2g"
+    return f"{gain * 100:{sign}{form}}%" if gain else "0%"
+
+
+def exact(gain: float, relative: bool) -> str:
+    """A threshold or a tick, without the zeros that a measurement would keep."""
+    return f"{gain * 100 + 0:g}%" if relative else f"{gain + 0:g}"
+
+
+def number(value: float, sign: str = "") -> str:
+    form = ",.0f" if 1000 <= abs(value) < 1e12 else ".4g"
+    return f"{value:{sign}{form}}" if value else "0"

@@ -1,0 +1,63 @@
+"""What a campaign under the contract can expect: its figures, warnings and refusals. Pure."""
+
+from statistics import median
+
+from improvement.base.errors import Json, Stop
+from improvement.calibrate import noise
+from improvement.calibrate.unchanged import STEADY_PAIRS, Measured
+from improvement.verdict.rules import Rule, least_pairs, win_rule
+from improvement.views.replies import amount
+
+_SHORT_SECONDS = 0.01
+
+
+def of_noise(contract: Json, measured: Measured, warnings: list[str]) -> Json:
+    benchmark, values = contract["benchmark"], measured.values
+    rule = _rule(contract, "benchmark")
+    found = noise.estimate(rule, values)
+    smallest = noise.smallest_gain(rule, found)
+    if found.bias:
+        bias = f"the same code scores {amount(abs(found.bias), benchmark)} "
+        bias += f"{'better' if found.bias > 0 else 'worse'} in the candidate's workspace"
+        if found.least_bias >= rule.minimum:
+            remedy = "look for a path or a cache that differs, or ask for a larger gain"
+            raise Stop("biased", f"{bias}, which reaches the minimum gain; {remedy}")
+        warnings.append(bias)
+    if smallest > rule.minimum:
+        warnings.append("gains near the minimum will often go unproven; raise it or max_repeats")
+    if len(values) < STEADY_PAIRS:
+        warnings.append(f"only {len(values)} pairs were taken, so these figures are rough")
+    typical = median(value for pair in values for value in pair)
+    if benchmark["metric"].get("measure", "").endswith("seconds") and typical < _SHORT_SECONDS:
+        warnings.append("a sample is mostly process start-up; give the benchmark more work")
+    figures = {"median": typical, "noise": found.spread, "bias": found.bias}
+    return {"pairs": len(values)} | _rounded(figures | {"smallest_gain": smallest})
+
+
+def of_time(
+    contract: Json, series: dict[str, Measured], cold: float, warm: float, warnings: list[str]
+) -> Json:
+    """`cold` and `warm` are the seconds of build and gates, from nothing and from the control's."""
+    least = most = 0.0
+    for key, measured in series.items():
+        rule, warmup = _rule(contract, key), contract[key]["warmup"]
+        least += (warmup + least_pairs(rule)) * measured.pair_seconds
+        most += (warmup + rule.max_repeats) * measured.pair_seconds
+    limits = contract["limits"]
+    # Even a candidate that takes no time at all leaves the control's half.
+    if cold + least / 2 > limits["wall_seconds"]:
+        reason = f"a win takes about {cold + warm + least:.3g} s, which is past limits.wall_seconds"
+        raise Stop("cannot_accept", f"{reason}; raise it")
+    slow = max(cold, warm) + most
+    campaign = cold + limits["max_rounds"] * slow
+    if campaign > limits["wall_seconds"]:
+        warnings.append("limits.wall_seconds may end the campaign before max_rounds does")
+    return _rounded({"clear_win": warm + least, "close_round": slow, "campaign": campaign})
+
+
+def _rule(contract: Json, key: str) -> Rule:
+    return win_rule(contract[key], contract["limits"]["max_rounds"], over_incumbent=False)
+
+
+def _rounded(figures: dict[str, float]) -> Json:
+    return {name: float(f"{value:.3g}") for name, value in figures.items()}

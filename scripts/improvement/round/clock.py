@@ -1,0 +1,42 @@
+"""The time that a command has spent, and what it is doing."""
+
+import time
+from collections.abc import Callable
+
+from improvement.base.errors import Json, Stop
+
+Listener = Callable[[Json], None]
+
+
+class Clock:
+    def __init__(self, listeners: list[Listener]) -> None:
+        self.allowed = float("inf")
+        self.listeners = listeners
+        self._started = time.monotonic()
+        self._progress: Json = {}
+
+    def spent(self) -> float:
+        return round(time.monotonic() - self._started, 4)
+
+    def left(self) -> float:
+        """Raises once nothing is."""
+        left = self.allowed - self.spent()
+        if left <= 0:
+            raise self.out_of_time()
+        return left
+
+    def out_of_time(self) -> Stop:
+        reason = "limits.wall_seconds ran out before a verdict; `init --parent` starts afresh"
+        return Stop("wall_seconds", reason)
+
+    def announce(self, stage: str, **figures: float) -> None:
+        self._progress = {"stage": stage[:80], **figures}
+        self.tick()
+
+    def waited(self, seconds: float) -> None:
+        self._started += seconds
+        self.announce("waiting for another runner's turn to end")
+
+    def tick(self) -> None:
+        for listener in self.listeners:
+            listener(self._progress | {"seconds": self.spent()})

@@ -1,0 +1,86 @@
+"""Checking that what the campaign relies on outside its state directory is as it was frozen."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+
+from improvement.base.errors import Json, Stop
+from improvement.state.store import Store
+from improvement.trees import scan, shared
+from improvement.trees.scope import Scope
+from improvement.trees.snapshot import Delta
+from improvement.workspace.cache_folder import Slot
+
+Stats = Iterable[tuple[str, os.stat_result]]
+SETTLED_NS = 20_000_000  # file times can be this coarse, so a newer stat could hide a later edit
+
+
+class Drift:
+    """Hashes only what has a stat that differs from the last time that it was found sound."""
+
+    def __init__(self, slot: Slot, store: Store, scope: Scope) -> None:
+        self.slot, self.store, self.scope = slot, store, scope
+        self.frozen: Json = store.campaign.frozen
+        self.sound: dict[str, str] = slot.take("signatures") or {}
+        self.seen: dict[str, str] = {}
+
+    def check_checkout(self, root: str, number: int, delta: Delta) -> None:
+        """`root` must hold the tree of round `number`: the baseline, or the incumbent."""
+        whose = f"round {number}'s" if number else "the baseline"
+        code = "incumbent_drift" if number else "baseline_drift"
+        remedy = f"restore it (`export --round {number} --tree` writes the frozen files)"
+        if not number and self.frozen["contract"]["run_in"] == "copy":
+            remedy = f"if you edit it in place, give it as --candidate; else {remedy}"
+        if not os.path.isdir(root):
+            raise Stop(code, f"{whose} checkout {root} is gone; {remedy}")
+
+        def rehash() -> None:
+            try:
+                found = scan.changes_in(root, self.scope, self.store.base)
+            except Stop as stop:
+                raise Stop(code, f"in {whose} checkout, {stop.reason}") from None
+            if paths := self.store.snapshot(found).differing(self.store.snapshot(delta)):
+                more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+                raise Stop(
+                    code, f"{whose} checkout changed: {', '.join(paths[:3])}{more}; {remedy}"
+                )
+
+        self._unless_known(f"{number} {root}", scan.stats(self.scope.walk(root)), rehash)
+
+    def check_shared(self, root: str, *, by_content: bool = False) -> None:
+        for path, frozen in self.frozen["shared"].items():
+            place = os.path.join(root, path)
+            if not os.path.exists(place):
+                raise Stop("baseline_drift", f"the shared path {place} is gone; restore it")
+
+            def rehash(place: str = place, frozen: str = frozen) -> None:
+                if shared.fingerprint(place) != frozen:
+                    newest = shared.newest(place)
+                    reason = f"the shared path {place} changed (most lately {newest}); restore it"
+                    raise Stop("baseline_drift", reason)
+
+            if by_content:
+                rehash()
+            else:
+                self.seen[place] = self._unless_known(place, shared.stats(place), rehash)
+
+    def shared_touched(self) -> str | None:
+        """A shared file written since `check_shared`, even if the change was undone."""
+        for place, seen in self.seen.items():
+            if not os.path.exists(place):
+                return place
+            if scan.signature(shared.stats(place))[0] != seen:
+                return shared.newest(place)
+        return None
+
+    def save(self) -> None:
+        self.slot.save("signatures", self.sound)
+
+    def _unless_known(self, key: str, stats: Stats, rehash: Callable[[], None]) -> str:
+        started = time.time_ns()
+        signature, newest = scan.signature(stats)
+        if self.sound.get(key) != signature:
+            rehash()
+            if newest < started - SETTLED_NS:
+                self.sound[key] = signature
+        return signature

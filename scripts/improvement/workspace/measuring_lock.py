@@ -1,0 +1,26 @@
+"""`benchmark.exclusive`: this user's runners on one host take turns to measure."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from improvement.base import disk, locks
+from improvement.workspace.cache_folder import private_root, temporary_folders
+
+
+@contextmanager
+def turn(exclusive: bool | str, waited: Callable[[float], None]) -> Iterator[None]:
+    if exclusive is False:
+        yield
+        return
+    resource = disk.sha256([repr(exclusive).encode()])[:12]
+    path = os.path.join(private_root(temporary_folders()[-1]), f"{resource}.turn")
+    last = time.monotonic()
+    while (lock := locks.acquire(path)) is None:
+        time.sleep(0.02)
+        waited(-last + (last := time.monotonic()))
+    try:
+        yield
+    finally:
+        os.close(lock)
