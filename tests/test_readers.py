@@ -5,9 +5,18 @@ import unittest
 
 from improvement.base.errors import Stop
 from improvement.readers.path import parse_path
-from improvement.readers.read import read_number, read_text
+from improvement.readers.read import read_amounts, read_text
 
 SCORE = {"field": "score"}
+
+
+def as_reader(reader):
+    return reader
+
+
+def read_number(reader, output):
+    (amount,) = read_amounts(as_reader(reader), output).values()
+    return amount.value
 
 
 class ReaderCase(unittest.TestCase):
@@ -191,7 +200,7 @@ class Pattern(ReaderCase):
             (r"^t (\S+)", b"t 1e999", "finite"),
             *(
                 (r"^t (\S*)", f"t {text}".encode(), "not a finite number")
-                for text in ("", "nan", "inf", "1,5", "0,997", "1.234,5", "3ms", "\u0663")
+                for text in ("", "nan", "inf", "1,5", "0,997", "1.234,5", "3x", "\u0663")
             ),
         ):
             with self.subTest(output=output[:40]):

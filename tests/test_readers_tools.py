@@ -8,9 +8,9 @@ import unittest
 from pathlib import Path
 
 from improvement.base.errors import Stop
-from improvement.readers.read import read_number
 from tests import ROOT
 from tests.outside import needs
+from tests.test_readers import read_number
 
 FIXTURES = ROOT / "tests/fixtures/readers"
 

@@ -1,1 +1,1 @@
-"""Finds the number that a reader names in the output of a command."""
+"""Finds the numbers that a reader names in the output of a command. Pure."""

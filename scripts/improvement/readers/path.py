@@ -14,6 +14,13 @@ class Step(NamedTuple):
     value: str = ""
 
 
+class Reached(NamedTuple):
+    value: Any
+    key: str = ""  # the last key on the way to it
+    holders: tuple[dict[str, Any], ...] = ()  # the objects on the way
+    items: tuple[tuple[int, Any], ...] = ()  # the position and item at each [*] or [key=value]
+
+
 QUOTED = r'"(?:[^"\\]|\\.)*+"'
 
 
@@ -53,25 +60,42 @@ def _bracket(text: str) -> tuple[Step, int]:
     raise ValueError(f'cannot read {quote(text, 30)}; write [0], [*], [key=value] or ["key"]')
 
 
-def select(steps: list[Step], text: str) -> list[Any]:
-    """What `steps` reach in the one JSON value of `text` that has their first step."""
+def select(steps: list[Step], text: str, *, last: bool) -> list[Reached]:
+    """What `steps` reach in the one JSON value of `text` that has their first step, or the last."""
     first = steps[0]
-    answer = last = None
-    for last in documents(text, first.key if first.kind == "key" else None):
-        if _follow(first, last):
-            if answer is not None:
-                raise Unreadable("the output holds two answers; print exactly one")
-            answer = last
-    values = [last if answer is None else answer]
+    answer = document = None
+    for document in documents(text, first.key if first.kind == "key" else None):
+        if _follow(first, document):
+            if answer is not None and not last:
+                raise Unreadable('the output holds two answers; print one, or add "pick": "last"')
+            answer = document
+    found = [Reached(document if answer is None else answer)]
     for step in steps:
         # A branch that lacks the step drops out, as the calibration run of pyperf must.
-        reached = [child for value in values for child in _follow(step, value)]
-        if not reached:
-            raise Unreadable(f"{_miss(step, values[-1])}; correct the reader or the output")
-        if TWICE in reached:
+        further = [child for each in found for child in _children(step, each)]
+        if not further:
+            raise Unreadable(f"{_miss(step, found[-1].value)}; correct the reader or the output")
+        if any(each.value is TWICE for each in further):
             raise Unreadable(f"the key {quote(step.key)} appears twice; print it once")
-        values = reached
-    return values
+        found = further
+    return found
+
+
+def label(item: Any, steps: list[Step]) -> str | None:
+    """The text of the first value that `steps` reach in `item`."""
+    for step in steps:
+        item = next(iter(_follow(step, item)), None)
+    return item if item is None or isinstance(item, str) else canonical(item)
+
+
+def _children(step: Step, parent: Reached) -> list[Reached]:
+    value, key, holders, items = parent
+    children = _follow(step, value)
+    if step.kind == "key":
+        return [Reached(child, step.key, (*holders, value), items) for child in children]
+    if step.kind == "index":
+        return [Reached(child, key, holders, items) for child in children]
+    return [Reached(item[1], key, holders, (*items, item)) for item in enumerate(children)]
 
 
 def _follow(step: Step, value: Any) -> list[Any]:

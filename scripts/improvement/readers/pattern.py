@@ -1,59 +1,81 @@
-"""The group of the one line that matches a regular expression."""
+"""The lines that match a regular expression, and what its groups took from them."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
+from improvement.readers.documents import canonical
+from improvement.readers.members import Found
+from improvement.readers.numbers import amount_in
 from improvement.readers.refusal import Unreadable, ending, quote, some
 
 # A pattern may take time quadratic in a line, so only a cap keeps the whole linear.
 MAX_LINE = 1000
+_GO_PACKAGE = "pkg: "  # heads each package's benchmarks, whose names are unique only within it
 
 
-def match_line(pattern: str, text: str) -> re.Match[str]:
-    lines = text.split("\n")
-    short = (line for line in lines if 0 < len(line) <= MAX_LINE)
-    matches = list(islice(filter(None, map(re.compile(pattern).search, short)), 2))
-    if not matches:
-        skipped = f" (lines over {MAX_LINE} characters are skipped)"
-        note = skipped if max(map(len, lines)) > MAX_LINE else ""
-        raise Unreadable(f"no line matches{note}; {ending(text)}; correct the pattern")
-    if matches[1:]:
-        both = some(match.string for match in matches)
-        raise Unreadable(f"two lines match, {both}; print one, or narrow the pattern")
-    if matches[0][1] is None:
-        raise Unreadable(f"the group takes no part in {quote(matches[0].string)}; correct it")
-    return matches[0]
+def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
+    short = (line for line in text.split("\n") if 0 < len(line) <= MAX_LINE)
+    return filter(None, map(re.compile(pattern).search, short))
 
 
-def number_in(match: re.Match[str]) -> str:
-    """The group as a plain decimal literal."""
-    literal = match[1].strip()
-    if re.fullmatch(r"[+-]?[1-9][0-9]{0,2}([,_][0-9]{3})+(\.[0-9]+)?", literal):
-        literal = re.sub("[,_]", "", literal)
-    if not re.fullmatch(r"[+-]?([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][+-]?[0-9]+)?", literal):
+def found_in_lines(pattern: str, text: str, *, last: bool) -> list[Found]:
+    if "name" in (groups := re.compile(pattern).groupindex) and "value" in groups:
+        return _named(pattern, text, last)
+    found = [*matches(pattern, text)][-1:] if last else [*islice(matches(pattern, text), 2)]
+    if not found:
+        raise no_match(text)
+    if found[1:]:
         raise Unreadable(
-            f"{quote(literal, 40)} in {quote(match.string)} is not a finite number; "
-            "capture the number alone, with a point for decimals"
+            f"two lines match, {some(match.string for match in found)}; narrow the pattern, "
+            'add "pick": "last", or give it the groups (?P<name>...) and (?P<value>...)'
         )
-    if _is_cut(match):
-        raise Unreadable(
-            f"{quote(match[1], 40)} is only part of the number in {quote(match.string)}; "
-            r"capture all of it, as (\S+) does"
-        )
-    return literal
+    return [Found(amount_in(found[0]))]
 
 
-def _is_cut(match: re.Match[str]) -> bool:
-    r"""Did a group like (\d+) take 25 out of 0.25, or 7 out of 7,845?"""
-    start, end = match.span(1)
-    before, after = match.string[:start], match.string[end:]
-    left, right = r"[0-9]\.?|[0-9][eE][+-]?", r"\.?[0-9]|[eE][+-]?[0-9]"
-    # A comma or a dash that the pattern itself matches is a separator.
-    if start == match.start():
-        left += r"|[0-9],|(?<![\w-])-"
-    if end == match.end():
-        right += "|,[0-9]{3}"
-    return bool(
-        (not match[1][0].isspace() and re.search(f"(?:{left})$", before))
-        or (not match[1][-1].isspace() and re.match(right, after))
-    )
+def _named(pattern: str, text: str, last: bool) -> list[Found]:
+    search, package = re.compile(pattern).search, ""
+    lines: dict[tuple[str, str], list[re.Match[str]]] = {}
+    for line in text.split("\n"):
+        if line.startswith(_GO_PACKAGE):
+            package = line.removeprefix(_GO_PACKAGE)
+        if 0 < len(line) <= MAX_LINE and (match := search(line)):
+            if not (name := (match["name"] or "").strip()):
+                raise Unreadable(f"the group name is empty in {quote(line)}; correct the pattern")
+            lines.setdefault((name, package), []).append(match)
+    if not lines:
+        raise no_match(text)
+    return [
+        Found(amount_in(match), name, (package,))
+        for (name, package), repeats in lines.items()
+        for match in (repeats[-1:] if last else repeats)
+    ]
+
+
+def text_in_lines(pattern: str, text: str, *, last: bool) -> str:
+    """The groups of every matching line. One that reaches the cap takes the rest of its line."""
+    search, found = re.compile(pattern).search, []
+    for line in filter(None, text.split("\n")):
+        if match := search(line[:MAX_LINE]):
+            spans = map(match.span, range(1, match.re.groups + 1))
+            groups = [line[start : end if end < MAX_LINE else None] for start, end in spans]
+            found.append(",".join(map(canonical, groups)))
+    if not found:
+        raise no_match(text)
+    return "\n".join(found[-1:] if last else found)
+
+
+def count_in_lines(pattern: str, text: str) -> int:
+    """The sum of the whole numbers in the groups; a line that gives none counts as one."""
+    search, total = re.compile(pattern).finditer, 0
+    for line in text.split("\n"):
+        if 0 < len(line) <= MAX_LINE and (found := [*search(line)]):
+            groups = [(group or "").strip().replace(",", "") for m in found for group in m.groups()]
+            total += sum([int(group) for group in groups if group.isdecimal()] or [1])
+    return total
+
+
+def no_match(text: str) -> Unreadable:
+    skipped = max(map(len, text.split("\n"))) > MAX_LINE
+    note = f" (lines over {MAX_LINE} characters are skipped)" if skipped else ""
+    return Unreadable(f"no line matches{note}; {ending(text)}; correct the pattern")

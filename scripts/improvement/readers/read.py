@@ -1,25 +1,27 @@
 """Applies a field, path or pattern reader to the output of one sample."""
 
-import math
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from improvement.base.errors import Json, Stop
+from improvement.readers import format_1
 from improvement.readers.documents import canonical
-from improvement.readers.path import Step, parse_path, select
-from improvement.readers.pattern import match_line, number_in
+from improvement.readers.items import found_in_items, number
+from improvement.readers.members import members
+from improvement.readers.path import Reached, Step, parse_path, select
+from improvement.readers.pattern import count_in_lines, found_in_lines, text_in_lines
 from improvement.readers.refusal import Unreadable, quote
+from improvement.readers.units import Amount
 
 T = TypeVar("T")
 
-MAX_DIGITS = 100
 TERMINAL_CODE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\(B)"
 
 
-def read_number(reader: Json, output: bytes) -> float:
-    """The finite number that `reader` selects, or the median of several."""
-    return _read(_number, reader, output)
+def read_amounts(reader: Json, output: bytes) -> dict[str, Amount]:
+    """The members of a suite by name, or one amount under the name UNNAMED."""
+    return _read(_amounts, reader, output)
 
 
 def read_text(reader: Json, output: bytes) -> str:
@@ -27,12 +29,24 @@ def read_text(reader: Json, output: bytes) -> str:
     return _read(_text, reader, output)
 
 
-def _read(find: Callable[[Json, str], T], reader: Json, output: bytes) -> T:
+def read_number(reader: Json, output: bytes) -> float:
+    """As format 1 read it."""
+    return _read(_format_1_number, reader, output)
+
+
+def count_passes(pattern: str, output: bytes) -> int:
+    """How many tests passed, by a gate's `passes`."""
+    return count_in_lines(pattern, plain_text(output))
+
+
+def plain_text(output: bytes) -> str:
     text = output.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
-    if "\x1b" in text:
-        text = re.sub(TERMINAL_CODE, "", text)
+    return re.sub(TERMINAL_CODE, "", text)
+
+
+def _read(find: Callable[[Json, str], T], reader: Json, output: bytes) -> T:
     try:
-        return find(reader, text)
+        return find(reader, plain_text(output))
     except Unreadable as error:
         cause = str(error)
     except RecursionError:
@@ -42,33 +56,27 @@ def _read(find: Callable[[Json, str], T], reader: Json, output: bytes) -> T:
     raise Stop("bad_metric", f"cannot read {kind} {quote(reader[kind])}{source}: {cause}")
 
 
-def _number(reader: Json, text: str) -> float:
+def _amounts(reader: Json, text: str) -> dict[str, Amount]:
     if "pattern" in reader:
-        return _finite(number_in(match_line(reader["pattern"], text)).encode())
-    values = _select(reader, text)
-    if "path" in reader and len(values) == 1 and isinstance(values[0], list):
-        values = values[0] or values
-    numbers = sorted(map(_finite, values))
-    middle = len(numbers) // 2
-    return numbers[middle] if len(numbers) % 2 else numbers[middle - 1] / 2 + numbers[middle] / 2
+        return members(found_in_lines(reader["pattern"], text, last=bool(reader.get("pick"))))
+    reached = _select(reader, text)
+    if "field" in reader:
+        number(reached[0].value)  # only a path takes the median of a list
+    return members(found_in_items(reached, reader.get("name")))
 
 
 def _text(reader: Json, text: str) -> str:
     if "pattern" in reader:
-        return canonical(match_line(reader["pattern"], text)[1])
-    return ",".join(map(canonical, _select(reader, text)))
+        return text_in_lines(reader["pattern"], text, last=bool(reader.get("pick")))
+    return ",".join(canonical(each.value) for each in _select(reader, text))
 
 
-def _select(reader: Json, text: str) -> list[Any]:
+def _format_1_number(reader: Json, text: str) -> float:
+    if "pattern" in reader:
+        return format_1.number_in_lines(reader["pattern"], text)
+    return format_1.number_in_items(_select(reader, text))
+
+
+def _select(reader: Json, text: str) -> list[Reached]:
     steps = [Step("key", reader["field"])] if "field" in reader else parse_path(reader["path"])
-    return select(steps, text)
-
-
-def _finite(value: Any) -> float:
-    if not isinstance(value, bytes):
-        raise Unreadable(f"found {quote(canonical(value))}, not a number; print a JSON number")
-    if len(value) > MAX_DIGITS:
-        raise Unreadable(f"the number is {len(value)} characters long; print {MAX_DIGITS} at most")
-    if not math.isfinite(number := float(value)):
-        raise Unreadable(f"found {value.decode()}; print a finite number")
-    return number
+    return select(steps, text, last=bool(reader.get("pick")))
