@@ -114,7 +114,11 @@ class ContractCase(unittest.TestCase):
 class Result(unittest.TestCase):
     def test_every_key_is_filled(self):
         gate = {"expect_stdout": None, "same_output": False, "fails_on_baseline": False}
+        gate |= {"tolerance": 0, "passes": None}
         benchmark = {
+            "focus": [],
+            "max_member_loss": 0.05,
+            "tolerance": 0,
             "metric": {"field": "seconds"},
             "min_absolute_gain": None,
             "min_step_gain": None,

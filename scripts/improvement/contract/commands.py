@@ -1,6 +1,8 @@
 """The shapes of what runs: token arrays, named commands and environment variables."""
 
 import re
+import shlex
+from itertools import pairwise
 from typing import Any
 
 from improvement.base.errors import Json
@@ -21,6 +23,10 @@ from improvement.contract.values import no_controls, text
 
 MAX_TOKEN = 2**16
 VARIABLE_NAME = r"^[^=\s]+$"
+_OPERATOR = r"&&?|\|[|&]?|;|<|[12&]?>>?(?:&[12]|/dev/null)?"
+# These join their arguments into a script, or have such operators of their own.
+_READ_OPERATORS = {"cmd", "powershell", "pwsh", "wsl", "ssh", "expr", "test", "[", "tr"}
+_SEPARATOR_OPTION = r"-[dtsF]|--?[\w-]*(?:sep|delim)[\w-]*"
 
 
 def _token(value: str) -> str:
@@ -32,8 +38,6 @@ def _token(value: str) -> str:
 
 def words_of(command: str) -> list[str]:
     """As a shell would split it; none if a quote is left open."""
-    import shlex
-
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     lexer.escape = "" if re.search(r"\\\w", command) else "\\"  # Keeps Windows paths whole.
@@ -66,6 +70,21 @@ _TOKENS = array(
 )
 
 
+def _shell_operator(tokens: list[str]) -> str | None:
+    """The first token that only a shell would act on, and that its program does not expect."""
+    programs = [re.split(r"[/\\]", token)[-1].lower().removesuffix(".exe") for token in tokens]
+    if programs[0] in _READ_OPERATORS:
+        return None
+    for before, token in pairwise(tokens):
+        if re.fullmatch(r"-[a-z]*c", before) and re.search(r"\$\{?[0-9@*]", token):
+            break  # a script that takes the rest as its arguments
+        ends_exec = token == ";" and {"find", "fd", "fdfind"}.intersection(programs)
+        is_value = token in (";", "|") and re.fullmatch(_SEPARATOR_OPTION, before)
+        if re.fullmatch(_OPERATOR, token) and not (ends_exec or is_value):
+            return token
+    return None
+
+
 def _argv(value: Any, where: str, problems: Problems) -> Any:
     if isinstance(value, str):
         raise _shell_string(value)
@@ -76,6 +95,12 @@ def _argv(value: Any, where: str, problems: Problems) -> Any:
         # A path such as "C:/Program Files/tool.exe" is one token; "make test" is two.
         if len(tokens) == 1 and re.match(r"[^\s/\\]+\s+\S", tokens[0]):
             raise _shell_string(tokens[0])
+        if operator := _shell_operator(tokens):
+            script = " ".join(t if re.fullmatch(_OPERATOR, t) else shlex.quote(t) for t in tokens)
+            raise Wrong(
+                f"no shell reads {show(operator)}, so {show(tokens[0])} would get it as an argument"
+                f"; write separate commands, or {show(['sh', '-c', script], 300)}"
+            )
     return tokens
 
 

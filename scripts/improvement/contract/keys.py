@@ -21,6 +21,7 @@ PAIRS = number(3, 100_000, whole=True)
 ROUNDS = number(1, 100_000, whole=True)
 SECONDS = number(0, 10**9, above=True)
 COUNT = number(1, 10**9, whole=True)
+TOLERANCE = Key(number(0, 0.5), "Relative difference that same_output allows in fractions.", 0)
 
 STEP = {
     "argv": Key(ARGV, "The command; it must exit with 0."),
@@ -29,6 +30,8 @@ STEP = {
 
 GATE = STEP | {
     "same_output": Key(BOOLEAN, "Standard output must equal the control's.", False),
+    "tolerance": TOLERANCE,
+    "passes": Key(REGEX, "Counts the tests that passed; it must reach the control's.", None),
     "fails_on_baseline": Key(BOOLEAN, "Must fail on the baseline, pass on the candidate.", False),
 }
 
@@ -36,6 +39,12 @@ BENCHMARK = {
     "argv": Key(ARGV, "The command that takes one sample."),
     "metric": Key(READER, "Where the number is."),
     "direction": DIRECTION,
+    "focus": Key(
+        array(text("a name, or a glob like parse*"), "a list of names or globs"),
+        "The members of a suite whose geometric mean is the metric; by default all.",
+        [],
+    ),
+    "max_member_loss": Key(GAIN, "Most loss of any member of a suite, as a fraction.", 0.05),
     "min_relative_gain": Key(GAIN, "Least gain over the baseline, as a fraction of it.", None),
     "min_absolute_gain": Key(GAIN, "Least gain over the baseline, in the metric's units.", None),
     "min_step_gain": Key(GAIN, "Least gain over an incumbent.", None),
@@ -47,6 +56,7 @@ BENCHMARK = {
     ),
     "noise": Key(choice("any", "normal"), "What the test may assume about the noise.", "any"),
     "same_output": Key(either(BOOLEAN, OUTPUT_READER), "What must be equal in a pair.", False),
+    "tolerance": TOLERANCE,
     "max_ratio": Key(number(1, HUGE, above=True), "More times better is implausible.", None),
     "exclusive": Key(either(BOOLEAN, NAME), "Take turns to measure, or name the resource.", True),
 }

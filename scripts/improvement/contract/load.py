@@ -31,6 +31,8 @@ def load_contract(data: bytes) -> Json:
 def _complete(contract: Json) -> None:
     benchmark, holdout = contract.get("benchmark", {}), contract.get("holdout") or {}
     own_minimum = any(holdout.get(key) is not None for key in MINIMUMS)
+    if holdout.get("metric") and holdout.get("focus", INVALID) is None:
+        holdout["focus"] = []  # another reader gives other names
     for key in BENCHMARK:
         inherits = not (own_minimum and key in (*MINIMUMS, "min_step_gain"))
         if inherits and holdout.get(key, INVALID) is None:

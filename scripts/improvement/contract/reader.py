@@ -18,9 +18,21 @@ def _path(value: str) -> str:
     return value
 
 
-def _one_group(value: str) -> str:
-    if (groups := re.compile(value).groups) != 1:
-        raise Wrong(f"has {groups} groups; put (...) around the value alone, and (?:...) elsewhere")
+def _value_groups(value: str) -> str:
+    pattern = re.compile(value)
+    if "value" not in pattern.groupindex and pattern.groups != 1:
+        raise Wrong(
+            f"has {pattern.groups} groups; put (...) around the value alone and (?:...) elsewhere, "
+            "or for a suite use (?P<name>...) and (?P<value>...)"
+        )
+    if pattern.groups > 1 and (odd := pattern.groupindex.keys() - {"name", "value", "unit"}):
+        raise Wrong(f"has a group called {show(min(odd))}; call it name, value or unit")
+    return value
+
+
+def _some_group(value: str) -> str:
+    if not re.compile(value).groups:
+        raise Wrong("has 0 groups; put (...) around what must be equal")
     return value
 
 
@@ -37,25 +49,34 @@ MEASURE = {
         choice("wall_seconds", "cpu_seconds", "peak_rss_bytes"), "The runner's own reading.", None
     )
 }
-IN_OUTPUT = {
-    "path": Key(refined(text("a path like a.b[0]"), _path), "A path into JSON output.", None),
-    "pattern": Key(refined(REGEX, _one_group), "The group of the one matching line.", None),
+PATH = Key(refined(text("a path like a.b[0]"), _path), "A path into JSON output.", None)
+NUMBER_PATTERN = Key(
+    refined(REGEX, _value_groups), "The value in one line, or a name and value in each.", None
+)
+TEXT_PATTERN = Key(refined(REGEX, _some_group), "The groups of all matching lines.", None)
+OPTIONS = {
+    "file": Key(
+        refined(text('"{out}" or a path'), _file), "Read this file, not standard output.", None
+    ),
+    "pick": Key(choice("last"), "Take the last of several matching lines.", None),
 }
-FILE = Key(refined(text('"{out}" or a path'), _file), "Read this file, not standard output.", None)
+NAME = {"name": PATH._replace(meaning="The field that names each item of a path.")}
 
 
-def _reader(kinds: dict[str, Key]) -> Shape:
-    shape = record(kinds | {"file": FILE}, oneOf=exactly_one(*kinds))
+def _reader(kinds: dict[str, Key], options: dict[str, Key]) -> Shape:
+    shape = record(kinds | options, oneOf=exactly_one(*kinds))
 
     def clean(value: Json, where: str, problems: Problems) -> Any:
         found = shape.clean(value, where, problems)
-        if len(found) <= len(kinds):
+        if len(found) < len(kinds | options):
             return INVALID
         given = {name: item for name, item in found.items() if item is not None}
         if len(given.keys() & kinds) != 1:
             raise Wrong(f"a reader is of one kind; give exactly one of {', '.join(kinds)}")
-        if "measure" in given and "file" in given:
-            raise Wrong("the runner's measure is not read from a file; remove file")
+        if "measure" in given and (extra := given.keys() & options):
+            raise Wrong(f"the runner's measure is not read from a file; remove {min(extra)}")
+        if "name" in given and "pattern" in given:
+            raise Wrong("name goes with a path; in a pattern, write the group (?P<name>...)")
         return given
 
     field = refined(text('a field name like "score"'), lambda name: {"field": name})
@@ -64,5 +85,5 @@ def _reader(kinds: dict[str, Key]) -> Shape:
     )
 
 
-READER = _reader(MEASURE | IN_OUTPUT)
-OUTPUT_READER = _reader(IN_OUTPUT)
+READER = _reader(MEASURE | {"path": PATH, "pattern": NUMBER_PATTERN}, OPTIONS | NAME)
+OUTPUT_READER = _reader({"path": PATH, "pattern": TEXT_PATTERN}, OPTIONS)

@@ -88,6 +88,23 @@ def one_bound(contract: Json) -> Found:
             yield f"guards[{index}]", f"needs one bound; give exactly one of {' and '.join(BOUNDS)}"
 
 
+def losses_can_be_passed(contract: Json) -> Found:
+    bounds = [(f"{name}.", each, "max_member_loss") for name, each in _benchmarks(contract)]
+    bounds += [(f"guards[{i}].", g, "max_relative_loss") for i, g in enumerate(contract["guards"])]
+    for where, holder, key in bounds:
+        if holder["direction"] == "higher" and (loss := holder[key] or 0) >= 1:
+            remedy = f"for {loss:g}% write {loss / 100:g}"
+            yield where + key, f"lets the reading fall to zero, so it checks nothing; {remedy}"
+
+
+def focus_has_members(contract: Json) -> Found:
+    for name, benchmark in _benchmarks(contract):
+        reader = benchmark["metric"]
+        named = "path" in reader or "(?P<name>" in reader.get("pattern", "")
+        if benchmark["focus"] and not named:
+            yield f"{name}.focus", "the metric gives no named values; read a suite, or remove this"
+
+
 def gates_can_pass(contract: Json) -> Found:
     for index, gate in enumerate(contract["gates"]):
         if gate["fails_on_baseline"] and gate["same_output"]:
@@ -109,6 +126,8 @@ RULES: tuple[Callable[[Json], Found], ...] = (
     repeats_fit,
     out_is_written,
     one_bound,
+    losses_can_be_passed,
+    focus_has_members,
     gates_can_pass,
     sandbox_can_be_had,
 )
