@@ -32,6 +32,11 @@ class Names(ReaderCase):
         self.assertEqual(values(LINES, "a 1\nb 5\na 9\na 2\n"), {"a": 2, "b": 5})
         self.assertEqual(values(LINES | {"pick": "last"}, "a 1\nb 5\na 9\n"), {"a": 9, "b": 5})
 
+    def test_lines_without_a_name_go_by_position(self):
+        reader = {"pattern": r"^(?P<name>\w*) time: (?P<value>\S+)"}
+        found = values(reader, " time: 1\na time: 2\n time: 3\n")
+        self.assertEqual(found, {"#1": 1, "a": 2, "#3": 3})
+
     def test_the_last_of_several(self):
         self.assertEqual(values({"pattern": r"^t (\S+)", "pick": "last"}, "t x\nt 2\n"), {"": 2})
         log = '{"loss": 3}\n{"loss": 2}\n{"done": 1}\n'

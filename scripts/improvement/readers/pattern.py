@@ -7,7 +7,7 @@ from itertools import islice
 from improvement.readers.documents import canonical
 from improvement.readers.members import Found
 from improvement.readers.numbers import amount_in
-from improvement.readers.refusal import Unreadable, ending, quote, some
+from improvement.readers.refusal import Unreadable, ending, some
 
 # A pattern may take time quadratic in a line, so only a cap keeps the whole linear.
 MAX_LINE = 1000
@@ -40,8 +40,7 @@ def _named(pattern: str, text: str, last: bool) -> list[Found]:
         if line.startswith(_GO_PACKAGE):
             package = line.removeprefix(_GO_PACKAGE)
         if 0 < len(line) <= MAX_LINE and (match := search(line)):
-            if not (name := (match["name"] or "").strip()):
-                raise Unreadable(f"the group name is empty in {quote(line)}; correct the pattern")
+            name = (match["name"] or "").strip() or f"#{len(lines) + 1}"
             lines.setdefault((name, package), []).append(match)
     if not lines:
         raise no_match(text)
