@@ -110,7 +110,6 @@ class Refusals(Calibration):
         wall = {"metric": {"measure": "wall_seconds"}, "min_relative_gain": 0.9}
         for line, flags, terms, warned in [
             ("Mean +- std dev: 5 us", [], wall, True),
-            ("", ["--benchmark-only"], wall, True),
             ("", ["--benchmark-disable"], wall, False),
             ("Mean +- std dev: 5 us", ["--benchmark-only"], {}, False),
         ]:

@@ -5,10 +5,9 @@ import os
 import re
 import unittest
 
-from improvement.templates.native import NO_FAILURE
+from improvement.templates.compiled import NO_FAILURE
 from tests import ROOT
 from tests.support import CampaignTest, posix_only, write
-from tests.test_readers_tools import recipe
 
 PYTHON = {
     "pyproject.toml": "",
@@ -27,7 +26,7 @@ READY = {
     "go": (
         {
             "go.mod": "module example.test/app",
-            "cmd/app/main.go": "package main",
+            "cmd/app/main.go": "package main\nfunc main() {}",
             "internal/core/core.go": "package core",
             "internal/core/core_test.go": "func TestCore(",
         },
@@ -85,7 +84,7 @@ class Template(CampaignTest):
             ("--allow", ({"pyproject.toml": ""}, "python -V")),
             ("--allow scr", (PYTHON, "python bench.py", "--allow", "scr")),
             ("--allow ..", (PYTHON, "python bench.py", "--allow", "..")),
-            ("--baseline", ({"README": ""}, "./app")),
+            ("uv sync", (PYTHON, "uv run bench.py")),
             ("npm install", ({"package.json": '{"dependencies": {"a": "1"}}'}, "node .")),
             ("package.json", ({"package.json": "[]"}, "node .")),
         ]:
@@ -121,46 +120,49 @@ class Template(CampaignTest):
         files = {"main.py": "", "core.py": "", "data/in.txt": "", ".gitignore": "data"}
         command = "python main.py --input=data/in.txt"
         contract = self.contract(files, command, says="main.py, so it needs its own --allow")
-        self.assertEqual(contract["allowed_changes"], ["core.py"])
-        self.assertEqual(contract["protected_paths"], ["data/in.txt", "main.py"])
+        self.assertEqual(contract["allowed_changes"], ["."])
+        self.assertEqual(contract["protected_paths"], [".gitignore", "data/in.txt", "main.py"])
         self.assertTrue(contract["gates"][0]["same_output"])
         contract = self.contract(files, command, "--allow", "main.py")
         self.assertEqual(contract["protected_paths"], ["data/in.txt"])
 
-    def test_what_the_benchmark_reaches_is_protected(self):
-        scripts = {"bench": "npm run -s inner", "inner": "node speed&&true", "x": "node core.js"}
-        npm = {"package.json": json.dumps({"scripts": scripts}), "speed.js": "", "core.js": ""}
-        python = {"speed.py": "", "core.py": "", "Makefile": "S = speed.py\nrun:\n\t@./$(S)\n"}
-        c = {"core.c": "", "b.c": "", "go.sh": "", "Makefile": "run:\n\tcc -o a core.c\n\tsh go.sh"}
-        go = {"go.mod": "", "core/core.go": "", "cmd/load/main.go": "", "main.go": "func main("}
-        for files, command, path in [
-            (npm, "npm run bench", "speed.js"),
-            (python, "make -s run", "speed.py"),
-            (python, "hyperfine 'python speed.py 9'", "speed.py"),
-            (python, "bash -c 'python speed.py>/dev/null'", "speed.py"),
-            (python | {"Makefile": "a: b\nb:\n\tpython speed.py -c 5"}, "make a", "speed.py"),
-            (python | {"Makefile": "a: speed.py\n# it's\n\n\tpython $<"}, "make a", "speed.py"),
-            (python | {"d/__main__.py": ""}, "python -m d", "d/__main__.py"),
-            (go | {"go.mod": "module m"}, "go run m/cmd/load", "cmd/load"),
-            (c, "make run", "go.sh"),
-            (
-                c | {"Makefile": "run: core.c\n\t@echo CC $<\n\t$(CC) $^; sh go.sh"},
-                "make run",
-                "go.sh",
-            ),
-            (c | {"go.sh": "gcc core.c \\\n b.c && ./a.out"}, "sh go.sh", "go.sh"),
-            (go, "go run ./cmd/load", "cmd/load"),
-            (go, "go run ./cmd/load | cat", "cmd/load"),
-            (go, "go run .", "main.go"),
+    def test_a_flat_project_may_gain_a_module_and_nothing_else_may_change(self):
+        files = dict.fromkeys(["core.py", "test_core.py", "speed.py", "Makefile", "docs/a.py"], "")
+        files["speed.py"] = "import pyperf"
+        contract = self.contract(files, "make run", says="may change core.py, and add files")
+        self.assertEqual(contract["allowed_changes"], ["."])
+        protected = ["Makefile", "docs", "speed.py", "test_core.py"]
+        self.assertEqual(contract["protected_paths"], protected)
+
+    def test_go_run_becomes_a_build_step_whose_main_is_protected(self):
+        main = "package main\nfunc main() {}"
+        files = {"go.mod": "module m", "core/core.go": "", "cmd/load/m.go": main, "main.go": main}
+        for target, driver in [
+            ("./cmd/load", "cmd/load/m.go"),
+            ("m/cmd/load", "cmd/load/m.go"),
+            (".", "main.go"),
+            ("main.go", "main.go"),
         ]:
-            with self.subTest(command):
-                protected = self.contract(files, command)["protected_paths"]
-                self.assertEqual({*protected} - {"package.json", "Makefile", "go.mod"}, {path})
-        wrapped = self.contract(python | {"run.sh": "python speed.py # not core.py"}, "sh run.sh")
-        self.assertEqual(wrapped["allowed_changes"], ["core.py"])
-        alone = {"go.mod": "", "cmd/load/main.go": ""}
-        contract = self.contract(alone, "go run ./cmd/load", says="cmd/load may change")
-        self.assertEqual(contract["protected_paths"], ["go.mod"])
+            with self.subTest(target):
+                contract = self.contract(files, f"go run {target} 9")
+                self.assertEqual({*contract["protected_paths"]}, {"go.mod", driver})
+                self.assertEqual(contract["build"][-1]["argv"][-1], target)
+                self.assertEqual(contract["benchmark"]["argv"], ["./benchmark.exe", "9"])
+
+    def test_cargo_builds_the_benchmark_without_running_it(self):
+        for command, step in [
+            ("cargo bench --bench a -- x", "cargo bench --bench a --no-run"),
+            ("cargo +new run --release --bin a input", "cargo +new build --release --bin a"),
+            ("target/debug/examples/a", "cargo build --profile dev --example a"),
+        ]:
+            contract = self.contract(READY["cargo"][0], command)
+            self.assertEqual(contract["build"][-1]["argv"], step.split())
+
+    def test_any_other_project_gets_a_contract_to_finish(self):
+        files = {"lib/a.rb": "", "bench.rb": "", "README": ""}
+        contract = self.contract(files, "ruby bench.rb", says="a generic contract; add its `build`")
+        self.assertEqual(contract["allowed_changes"], ["lib"])
+        self.assertEqual(contract["gates"][0]["argv"], ["ruby", "bench.rb"])
 
     def test_product_code_that_is_named_like_a_test_is_listed(self):
         paths = ["src/app/benchmark.py", "src/app/json_spec.py", "src/app/spec"]
@@ -172,39 +174,33 @@ class Template(CampaignTest):
     def test_a_reply_with_much_to_say_stays_within_its_size(self):
         names = [f"src/application/{kind}_{n}_spec.py" for kind in ("a", "b") for n in range(4)]
         files = PYTHON | dict.fromkeys([*names, "src/application/driver.py", "Makefile"], "")
-        command = "hyperfine 'python ROOT/src/application/driver.py'"
+        command = "python ROOT/src/application/driver.py"
         self.contract(files, command, says="protected unless")
 
     def test_with_no_tests_and_timings_the_user_must_supply_a_gate(self):
-        files = {"core.py": "", "bench.py": "print(time.perf_counter())"}
-        reply = self.expect(self.template(files, "python bench.py"), "ok", "supply a gate")
+        command = "python -m timeit 'import core'"
+        reply = self.expect(self.template({"core.py": ""}, command), "ok", "supply a gate")
         self.assertNotIn("gate", str(reply["assumed"]))
         for command, *flags in (["calibrate"], ["init", "--state", self.state]):
             reply = self.cli(command, "--contract", self.out, "--baseline", self.baseline, *flags)
             self.expect(reply, "bad_contract", "gates")
 
-    def test_a_tool_that_times_itself_gets_its_recipe_if_it_has_one_result(self):
-        files = PYTHON | {
-            "perf/test_a.py": "def test_a(benchmark): pass",
-            "perf/test_b.py": "def test_b(data, benchmark): pass",
-            "speed.py": "import pyperf\npyperf.Runner().bench_func('a', a)",
-        }
-        for command, tool, name, option in [
-            ("hyperfine -N -w 1 'true 1'", "hyperfine", "", "--export-json {out}"),
-            ("pytest perf/test_a.py", "pytest-benchmark", "test_a", "--benchmark-json={out}"),
-            ("pytest perf/test_b.py::test_b[x=1]", "pytest-benchmark", "test_b[x=1]", "{out}"),
-            ("python -m pyperf command true", "pyperf", "", "command -o {out} true"),
-            ("python speed.py", "pyperf", "", "speed.py -o {out}"),
-            ("./b --benchmark_filter='^BM_a/8$'", "Google Benchmark", "BM_a/8", "_format=json"),
+    def test_a_tools_own_command_is_asked_for_a_short_sample_unless_it_sets_the_length(self):
+        for command, asked in [
+            ("hyperfine a b", "hyperfine --export-json {out} --min-runs=2 --max-runs=5 a b"),
+            ("hyperfine -r 9 a", "hyperfine --export-json {out} -r 9 a"),
+            ("go test -bench=. .", "go test -run=^$ -benchtime=50ms -bench=. ."),
+            ("python3.11 -m timeit f()", "python3.11 -m timeit --repeat=1 f()"),
+            ("pyperf command -p 2 true", "pyperf command --output {out} -p 2 true"),
         ]:
             with self.subTest(command):
-                benchmark = self.contract(files, command)["benchmark"]
-                reader = {key: text.replace("NAME", name) for key, text in recipe(tool).items()}
-                self.assertEqual(benchmark["metric"], reader)
-                self.assertIn(option, " ".join(benchmark["argv"]))
-        for command in ("hyperfine a b", "pytest perf", "./b --benchmark_filter=BM_.+"):
-            contract = self.contract(files, command, says="set benchmark.metric")
-            self.assertEqual(contract["benchmark"]["argv"], command.split())
+                benchmark = self.contract(PYTHON, command, says="reports")["benchmark"]
+                self.assertEqual(benchmark["argv"], asked.split())
+                self.assertEqual(
+                    {"measure", "same_output"} & {*benchmark, *benchmark["metric"]}, set()
+                )
+        for command in ("hyperfine a | cat", "pytest --benchmark-disable", "go test -benchmem"):
+            self.assertIn("measure", self.contract(PYTHON, command)["benchmark"]["metric"])
 
     def test_tests_and_settings_stay_protected_when_everything_is_allowed(self):
         contract = self.contract(PYTHON | {"src/app/tests/a.txt": ""}, "true", "--allow", ".")
@@ -212,9 +208,7 @@ class Template(CampaignTest):
         self.assertEqual(contract["protected_paths"], protected)
 
     def test_a_defence_that_would_reject_honest_work_stays_off(self):
-        timed = {"bench.py": "print(time.perf_counter())", "src/app/fork.py": "os._exit(0)"}
-        contract = self.contract(PYTHON | timed, "python bench.py", says="seems to print timings")
-        self.assertNotIn("same_output", contract["benchmark"])
+        contract = self.contract(PYTHON | {"src/app/fork.py": "os._exit(0)"}, "python bench.py")
         denied = contract["change_policy"]["denied_patterns"]
         self.assertEqual([pattern for pattern in denied if re.search(pattern, "os._exit(0)")], [])
 
@@ -233,11 +227,12 @@ class Template(CampaignTest):
     def test_npm_tests_that_lint_audit_and_write_in_node_modules(self):
         scripts = {"pretest": "npm run lint", "test": "npm run only", "posttest": "aud"}
         manifest = json.dumps({"scripts": scripts | {"only": "nyc tape test"}})
-        contract = self.contract(READY["npm"][0] | {"package.json": manifest}, "node bench.js")
+        files = {"package.json": manifest} | {f"node_modules/.bin/{n}": "" for n in ("nyc", "tape")}
+        contract = self.contract(READY["npm"][0] | files, "node bench.js")
         self.assertEqual(contract["gates"][0]["argv"], ["npm", "test", "--ignore-scripts"])
-        self.assertRegex("# pass  153", contract["gates"][0]["expect_stdout"])
+        self.assertRegex("# pass  153", contract["gates"][0]["passes"])
         self.assertIn("node_modules", contract["protected_paths"])
-        self.assertEqual({"shared_paths", "build"} & contract.keys(), set())
+        self.assertNotIn("shared_paths", contract)
 
     def test_a_unittest_suite_that_runs_nothing_does_not_pass(self):
         files = PYTHON | {"tests/test_app.py": "import unittest"}

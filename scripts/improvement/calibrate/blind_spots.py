@@ -7,7 +7,6 @@ from improvement.base.errors import Stop
 from improvement.calibrate.unchanged import Measured
 from improvement.round.execution import Side
 from improvement.round.trial import Trial
-from improvement.templates.timers import IN_A_COMMAND
 
 _TIMERS_OUTPUT = (
     r"\bName \(time in \w+\)"  # pytest-benchmark
@@ -38,7 +37,7 @@ def check_metric(trial: Trial, measured: Measured) -> list[str]:
         return []
     log = trial.executor.logs[measured.record["log"]]
     printed = b"".join(disk.chunks(log.path, 0, _MOST_READ)).decode("utf-8", "replace")
-    if re.search(IN_A_COMMAND, " ".join(benchmark["argv"])) or re.search(_TIMERS_OUTPUT, printed):
+    if re.search(_TIMERS_OUTPUT, printed):
         return [
             "the benchmark's tool times itself, so faster code may not end it sooner; "
             "set benchmark.metric to read its result (see Recipes in the manual)"

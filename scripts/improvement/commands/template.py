@@ -32,9 +32,8 @@ def run(baseline: str, out: str, benchmark: str | None, allow: list[str] | None)
         reason = f"no contract can hold this ({problem}); narrow --allow, or check --benchmark"
         raise Stop("usage", reason) from None
     write_file(out, [_encoded(contract)])
-    step = (
-        "correct what it assumed wrongly, then run `calibrate`" if contract["gates"] else _NO_GATE
-    )
+    step = "add its `build` steps and tests" if kind == "generic" else "check what it assumed"
+    step = f"{step}, then run `calibrate --fix`" if contract["gates"] else _NO_GATE
     return {
         "status": "ok",
         "reason": f"wrote a {kind} contract; {step}",

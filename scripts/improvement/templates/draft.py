@@ -1,27 +1,22 @@
 """A whole starter contract, and its text."""
 
 import json
-import re
 import shlex
 from typing import Any
 
 from improvement.base.errors import Json
-from improvement.base.paths import within
-from improvement.templates import timers
+from improvement.calibrate.tool import MAX_RATIO, OBJECTIVE
 from improvement.templates.project import Plan, Project
-from improvement.templates.scope import benchmark_files, scope
+from improvement.templates.scope import scope
+from improvement.templates.tools import TOOLS
 
-_READS_A_CLOCK = (
-    r"\b(perf_counter|timeit|time\.(time|monotonic|Now)|process_time|Instant::now|hrtime"
-    r"|(Date|performance)\.now|console\.time|clock_gettime|gettimeofday|chrono|clock\(\))"
-)
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh")
+_SAME_OUTPUT = {"same_output": True, "tolerance": 1e-9}
 _WIDTH = 100
 
 
 def draft(project: Project, plan: Plan, allow: list[str], out: str) -> Json:
     paths, changeable = scope(project, plan, allow, out)
-    objective = f"Make this faster: {shlex.join(project.words)[:1000]}"
+    objective = OBJECTIVE + shlex.join(project.words)[:1000]
     benchmark = _benchmark(project, plan)
     contract = {
         "schema_version": 1,
@@ -49,45 +44,28 @@ def _gates(project: Project, plan: Plan, benchmark: Json) -> list[Json]:
         if not benchmark.get("same_output"):
             return []
         project.assumed.append("no tests were found, so the only gate is the benchmark's output")
-        return [{"name": "output", "argv": project.argv, "same_output": True}]
-    tool = next((name for name in ("pytest", "unittest", "ctest") if name in str(plan.tests)), "")
-    proof = "" if plan.expect else ", judged by its exit code alone"
-    project.assumed.append(f"the gate is {tool or shlex.join(plan.tests)}{proof}")
-    gate: Json = {"name": "tests", "argv": plan.tests}
-    return [gate | ({"expect_stdout": plan.expect} if plan.expect else {})]
+        return [{"name": "output", "argv": project.argv} | _SAME_OUTPUT]
+    runner = next((name for name in ("pytest", "unittest", "ctest") if name in plan.tests), "")
+    project.assumed.append(f"the gate is {runner or shlex.join(plan.tests)}")
+    gate = {"name": "tests", "argv": plan.tests, "expect_stdout": plan.expect}
+    return [{key: value for key, value in (gate | {"passes": plan.passes}).items() if value}]
 
 
 def _benchmark(project: Project, plan: Plan) -> Json:
-    named = benchmark_files(project)
-    stems = tuple(f"/{program.rpartition('/')[2]}" for program in project.built_programs())
-    drivers = [path for path in project.files if f"/{path}".rpartition(".")[0].endswith(stems)]
-    drivers += [path for path in named if path.endswith(_SCRIPTS)]
-    drivers += [path for path in project.files if path.endswith(".go") and within(path, named)]
-    metric = plan.metric
-    if timed := not metric and timers.times_itself(project, named, drivers):
-        metric = timers.recipe(project, named, drivers)
-        advice = f"the metric is {metric['path']}" if metric else "set benchmark.metric to read it"
-        project.assumed.append(f"this tool times itself: {advice}")
-    varies = (
-        metric
-        or timed
-        or re.search(r"\b(py|cargo |go |npm |c)test\b", " ".join(project.all_words))
-        or project.mentions(_READS_A_CLOCK, drivers)
-    )
-    project.assumed.append(
-        "the benchmark seems to print timings, so its output is not compared, and max_ratio is 100"
-        if varies
-        else "the benchmark must print the same on both sides (same_output)"
-    )
-    project.assumed.append(f"a win takes 5% off the {'metric' if metric else 'wall time'}")
-    return {
+    benchmark = {
         "argv": project.argv,
-        "metric": metric or {"measure": "wall_seconds"},
+        "metric": {"measure": "wall_seconds"},
         "direction": "lower",
-        "min_relative_gain": 0.05,
+        "min_relative_gain": 0.01,
         "repeats": 5,
-        "warmup": 1,
-    } | ({"max_ratio": 100} if varies else {"same_output": True})
+    }
+    if tool := next((tool for tool in TOOLS if tool.is_certain(project.argv)), None):
+        recipe = next(recipe for recipe in tool.recipes if recipe.fits(project.argv))
+        project.assumed.append(f"a win takes 1% off the times that {tool.name} reports")
+        argv = tool.argv(recipe, project.argv, plan.env)
+        return benchmark | {"argv": argv, "metric": recipe.metric, "max_ratio": MAX_RATIO}
+    project.assumed.append("a win takes 1% off the wall time, and prints the same")
+    return benchmark | {"warmup": 1} | _SAME_OUTPUT
 
 
 def _policy(project: Project, plan: Plan, changeable: list[str]) -> Json:

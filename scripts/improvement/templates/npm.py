@@ -1,21 +1,15 @@
-"""Node.js packages."""
+"""Node.js packages, under npm or pnpm."""
 
 import json
 import re
 
 from improvement.base.errors import Stop
+from improvement.templates import passes
 from improvement.templates.project import Plan, Project, anchored, tops, tree_path
 
-# By what the test script runs. Jest reports on standard error, and fails when it finds no test.
-_PASSED = {
-    r"\bnode\b.* --test\b": r"^(#|\u2139) pass [1-9]",
-    r"\bmocha\b": r"^\s*[1-9]\d* passing\b",
-    r"\bvitest\b": r"\bTests\s+[1-9]\d* passed\b",
-    r"\btape\b": r"^# pass\s+[1-9]",
-    r"\buvu\b": r"\bPassed:\s+[1-9]",
-    r"\bava\b": r"\b[1-9]\d* tests? passed\b",
-}
-_WRITE_IN_NODE_MODULES = r"\b(nyc|ava|vite|vitest|webpack|babel)\b"
+_WRITE_IN_NODE_MODULES = ("nyc", "ava", "vite", "vitest", "webpack", "babel")
+_TEST_RUNNERS = ("vitest", "jest", "mocha", "ava", "tape", "uvu")
+_SETTINGS = ["package-lock.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "tsconfig.json"]
 
 
 def plan(project: Project) -> Plan:
@@ -24,43 +18,45 @@ def plan(project: Project) -> Plan:
         scripts = {name: str(line) for name, line in package.get("scripts", {}).items()}
     except (ValueError, AttributeError, RecursionError):
         raise Stop("bad_baseline", "package.json is not a JSON manifest; repair it") from None
-    project.follow("npm|pnpm|yarn", scripts)
-    installed = project.has("node_modules")
+    manager = "pnpm" if project.has("pnpm-lock.yaml") or project.program == "pnpm" else "npm"
+    manifests = [path for path in project.files if f"/{path}".endswith("/package.json")]
+    folders = (path.removesuffix("package.json") + "node_modules" for path in manifests)
+    installed = [*filter(project.has, folders)]
     if not installed and (package.get("dependencies") or package.get("devDependencies")):
-        reason = "node_modules is missing, and commands have no network; run `npm install` first"
+        reason = f"node_modules is missing, and commands have no network; run `{manager} install`"
         raise Stop("bad_baseline", reason)
-    test = scripts.get("test", "no test specified")
-    runs = "\n".join([test, *(scripts[w] for w in re.findall(r"[\w:.-]+", test) if w in scripts)])
-    expect = next((line for tool, line in _PASSED.items() if re.search(tool, runs)), None)
     output = re.findall(r'"outDir"\s*:\s*"([\w./-]+)"', project.text("tsconfig.json"))
     output = sorted({"dist", *map(tree_path, output)} - {"."}) if "build" in scripts else []
     sources = project.sources(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")
     code = [top for top in tops(sources) if top not in output and ".config." not in top]
-    build = {"package": ["npm", "run", "build"]} if "build" in scripts else {}
-    tests = ["npm", "test"]
-    if "pretest" in scripts or "posttest" in scripts:
-        # These lint or audit, and an audit needs the network. Any other pretest prepares something.
+    build = {"package": [manager, "run", "build"]} if "build" in scripts else {}
+    tests = [manager, "test"]
+    if "posttest" in scripts and manager == "npm":  # usually an audit, which needs the network
         tests.append("--ignore-scripts")
-        if "lint" not in scripts.get("pretest", "lint"):
-            build["pretest"] = ["npm", "run", "pretest"]
+        build |= {"pretest": ["npm", "run", "pretest"]} if "pretest" in scripts else {}
     ignore = ["/coverage/", "/.nyc_output/", "*.tsbuildinfo", *map(anchored, output)]
-    writer = re.search(_WRITE_IN_NODE_MODULES, f"{runs}\n{scripts.get('build')}")
-    copied = ["node_modules"] if installed and writer else []
     env = {"NO_COLOR": "1", "npm_config_update_notifier": "false"}
-    if writer and writer[0] == "nyc":  # before version 15 it also writes in the home folder
+    writers = _installed(project, _WRITE_IN_NODE_MODULES)
+    if "nyc" in writers:  # before version 15 it also writes in the home folder
         env["HOME"] = "node_modules/.cache"
-    if writer and copied:
-        project.assumed.append(f"{writer[0]} writes in node_modules, so that is copied, not shared")
-        ignore += ["/node_modules/.cache/", "/node_modules/.vite*/"]
+    # A workspace's links lead to its packages, which must be each side's own.
+    is_copied = bool(writers or "workspaces" in package or installed[1:])
+    if is_copied:
+        ignore += ["**/node_modules/.cache/", "**/node_modules/.vite*/"]
+    counts = "--test" in scripts.get("test", "") or _installed(project, _TEST_RUNNERS)
     return Plan(
         code=["src"] if "src" in code else code,
         build=build,
-        tests=None if "no test specified" in test else tests,
-        expect=expect,
-        settings=["package.json", "package-lock.json", "tsconfig.json"],
+        tests=None if "no test specified" in scripts.get("test", "no test specified") else tests,
+        passes=passes.JAVASCRIPT if counts else None,
+        settings=[*manifests, *_SETTINGS],
         ignore=ignore,
         denied=[r"\b(Date|performance)\.now\s*=[^=]", r"\b(NODE_TEST_CONTEXT|JEST_WORKER_ID)\b"],
-        shared=["node_modules"] if installed and not copied else [],
-        needed=copied,
+        shared=[] if is_copied else installed,
+        needed=installed if is_copied else [],
         env=env,
     )
+
+
+def _installed(project: Project, programs: tuple[str, ...]) -> list[str]:
+    return [name for name in programs if project.has(f"node_modules/.bin/{name}")]

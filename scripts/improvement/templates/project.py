@@ -14,13 +14,11 @@ from improvement.trees.scope import Scope
 _CHECK_FOLDER = (
     r"_*(tests?|specs?|test_?(data|utils?|helpers?)|fixtures|snapshots|bench(es|marks?)?|perf)_*"
 )
-_CHECK_FILE = r"(tests?|bench(marks?)?)([_.-].*)?|.*[_.-](tests?|spec|bench)\.\w+|conftest\.py"
+_CHECK_FILE = (
+    r"(tests?|bench(marks?)?)([_.-].*)?|.*[_.-](tests?|spec|bench(mark)?)\.\w+|conftest\.py"
+)
 _NOT_THE_PRODUCT = (
     r"\..*|_?(docs?|examples?|samples?|demos?|scripts|tools|vendor|third.?party|fuzz(ing)?)"
-)
-_NAMES_THE_PRODUCT = (  # a compiler, or a message about one
-    r"\s*(ccache )?(\S*\$[({]?(CC|CXX|FC|LD|AR|LINK|COMPILE)\b\S*|echo|printf"
-    r"|(\S*[/)-])?(g?cc|[cg]\+\+|clang(\+\+)?|nvcc|gfortran|rustc|zig)(-\d+)?)\s"
 )
 _MOST_READ = 1 << 20
 
@@ -32,21 +30,22 @@ class Plan:
     code: list[str]  # what may change, unless --allow says
     build: dict[str, list[str]]
     tests: list[str] | None
-    expect: str | None
-    settings: list[str]  # files that steer the build or the tests, protected where they exist
-    ignore: list[str]
+    expect: str | None = None
+    passes: str | None = None
+    # Files that steer the build or the tests, protected where they exist.
+    settings: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    drivers: list[str] = field(default_factory=list)  # of the benchmark, if its words lack them
     denied: list[str] = field(default_factory=list)
     shared: list[str] = field(default_factory=list)
     needed: list[str] = field(default_factory=list)  # copied, though a .gitignore hides them
     env: dict[str, str] = field(default_factory=dict)
-    metric: Json | None = None
 
 
 class Project:
     def __init__(self, root: str, benchmark: str) -> None:
         self.root = root
         self.assumed: list[str] = []
-        self.behind: list[str] = []  # the words of the script, recipe or package that is run
         if not words_of(benchmark):
             raise Stop("usage", "--benchmark is blank, or leaves a quote open; give a command")
         self.argv = [self._movable(token) for token in tokens_of(benchmark)]
@@ -62,27 +61,10 @@ class Project:
         return words_of(" ".join(self.argv[2:3])) or self.argv if through_shell else self.argv
 
     @property
-    def all_words(self) -> list[str]:
-        """Also those of the commands that the benchmark starts in its turn."""
-        is_shell_text = "hyperfine" in self.program or self.words != self.argv
-        words = [*self.words, *shell_words(" ".join(self.words) * is_shell_text), *self.behind]
-        scripts = [self.text(word) for word in words if word.endswith(".sh")]
-        return words + shell_words("\n".join(scripts))
-
-    @property
     def program(self) -> str:
         """The first word that is not the setting of a variable, as a path in the tree."""
         word = next((word for word in self.words if "=" not in word), self.words[0])
         return tree_path(word)
-
-    def follow(self, runner: str, scripts: dict[str, str]) -> None:
-        """Takes in the words of the scripts that the benchmark reaches through `runner`."""
-        pending, left = [" ".join(self.words)], dict(scripts)
-        while pending:
-            for call in re.findall(rf"(?<![\w.-])(?:{runner})\s([^;&|\n]*)", pending.pop()):
-                for line in (left.pop(name) for name in call.split() if name in left):
-                    self.behind += shell_words(line)
-                    pending.append(line)
 
     def built_programs(self) -> list[str]:
         """Programs in the tree that the benchmark starts, and that are not scripts."""
@@ -145,13 +127,6 @@ def check_root(path: str) -> str | None:
         if re.fullmatch(_CHECK_FOLDER, os.path.basename(folder), re.IGNORECASE):
             return folder
     return path if re.fullmatch(_CHECK_FILE, os.path.basename(path), re.IGNORECASE) else None
-
-
-def shell_words(text: str) -> list[str]:
-    """Roughly: enough to find the files that a script runs or reads."""
-    commands = re.split(r"[;&|\n]", re.sub(r"(?<!\S)#.*", "", text.replace("\\\n", " ")))
-    kept = (command for command in commands if not re.match(_NAMES_THE_PRODUCT, command))
-    return re.findall(r"[^\s<>()`'\"]+", " ".join(kept))
 
 
 def tops(paths: Iterable[str]) -> list[str]:

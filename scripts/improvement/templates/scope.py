@@ -7,6 +7,7 @@ from improvement.base import disk
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import parents, within
 from improvement.templates.project import Plan, Project, anchored, check_root, tops, tree_path
+from improvement.templates.tools import TOOLS
 from improvement.trees import shared
 from improvement.trees.ignore import Ignore
 
@@ -30,11 +31,13 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
     allowed = chosen or plan.code
     inputs = [
         path
-        for path in benchmark_files(project)
+        for path in dict.fromkeys(_benchmark_files(project) + plan.drivers)
         if not is_output(path, os.path.isdir(f"{project.root}/{path}"))
         and not within(path, plan.shared)
     ]
     checks = {root for path in files if (root := check_root(path))}
+    drives = "|".join(tool.source for tool in TOOLS if tool.source)
+    checks |= {p for p in files if within(p, allowed) and project.mentions(drives, [p])}
     protected = {*checks, *filter(project.has, plan.settings), *plan.needed}
     protected = {path for path in protected if not _holds_any(path, chosen)}
     changeable = [path for path in files if within(path, allowed) and not within(path, protected)]
@@ -53,8 +56,10 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
     allowed = [path for path in allowed if not within(path, protected)]
     if not changeable:
         raise Stop("usage", "found no code that candidates could change; name it with --allow")
+    is_flat = not chosen and any(path in changeable for path in allowed)
     if not chosen:
-        project.assumed.insert(0, f"candidates may change {_listed(allowed)}; --allow sets that")
+        adds = ", and add files beside them" * is_flat
+        project.assumed.insert(0, f"candidates may change {_listed(allowed)}{adds}; see --allow")
     large = _large(
         project, [path for path in files if not within(path, inputs)], inputs, changeable
     )
@@ -64,6 +69,10 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
     if inside := [path for path in named if within(path, allowed) and path not in taken]:
         inside.sort(key=lambda path: "test" in path)  # the likeliest mistakes first
         project.assumed.append(f"protected unless --allow names each: {_listed(inside)}")
+    if is_flat:  # the only way to let a module be added at the top
+        others = {*tops(files)} - {*tops(allowed), *large}
+        named = sorted({*others, *(path for path in named if not within(path, [*others]))})
+        allowed = ["."]
     return {
         "source_paths": ["."],
         "allowed_changes": allowed,
@@ -73,9 +82,9 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
     }, changeable
 
 
-def benchmark_files(project: Project) -> list[str]:
+def _benchmark_files(project: Project) -> list[str]:
     """The files and folders of the tree that the benchmark's words name."""
-    words = [word.partition("::")[0].rpartition("=")[2] for word in project.all_words]
+    words = [word.partition("::")[0].rpartition("=")[2] for word in project.words]
     run = [b.replace(".", "/") for a, b in pairwise(words) if a == "-m"]
     modules = [path + ending for path in run for ending in (".py", "/__main__.py")]
     modules += [b + ".js" for a, b in pairwise(words) if a == "node"]
