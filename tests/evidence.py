@@ -5,6 +5,8 @@ import json
 import random
 import shutil
 
+from improvement.model.codec import decode, encode
+from improvement.model.record import Record
 from improvement.state import records, summary
 from improvement.trees.snapshot import fingerprint
 from tests import ROOT
@@ -32,6 +34,13 @@ def corruptions(files):
             yield name, data[:at] + bytes([data[at] ^ 1 << chance.randrange(8)]) + data[at + 1 :]
             yield name, data[:at]
         yield name, None
+
+
+def _advanced(state, record, head):
+    try:
+        return summary.advance(state, decode(Record, record), head)
+    except TypeError:  # forged beyond reading
+        return state._replace(head=head, records=state.records + 1)
 
 
 class EvidenceTest(CampaignTest):
@@ -67,8 +76,8 @@ class EvidenceTest(CampaignTest):
                 record["files"] = {f: sha256((folder / f).read_bytes()) for f in record["files"]}
             write(self.state, {name: records.seal(record)})
             head = sha256(records.seal(record))
-            state = summary.advance(state, record, head) if at else summary.initial(head)
-        write(self.state, {"state.json": records.seal(state)})
+            state = _advanced(state, record, head) if at else summary.initial(head)
+        write(self.state, {"state.json": records.seal(encode(state))})
 
     def forge_changes(self, number, changes):
         def edit(record):

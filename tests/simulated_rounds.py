@@ -3,18 +3,25 @@
 import itertools
 import math
 
+from improvement.model.contract import Benchmark, Reader
 from improvement.verdict.judge import judge
 
-BENCHMARK = {
-    "direction": "lower",
-    "min_relative_gain": 0.05,
-    "min_absolute_gain": None,
-    "min_step_gain": None,
-    "repeats": 3,
-    "max_repeats": 40,
-    "false_accept_rate": 0.05,
-    "noise": "any",
-}
+BENCHMARK = Benchmark(
+    argv=[],
+    metric=Reader(measure="wall_seconds"),
+    direction="lower",
+    min_relative_gain=0.05,
+    min_absolute_gain=None,
+    min_step_gain=None,
+    repeats=3,
+    max_repeats=40,
+    warmup=0,
+    false_accept_rate=0.05,
+    noise="any",
+    same_output=False,
+    max_ratio=None,
+    exclusive=False,
+)
 # True gain: share of the candidates that a campaign meets.
 MIX = {-0.1: 0.3, 0.0: 0.5, 0.1: 0.1, 0.2: 0.1}
 

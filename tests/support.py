@@ -12,6 +12,7 @@ import time
 import unittest
 from pathlib import Path
 
+from improvement.contract.load import load_contract
 from tests import ROOT
 
 RUNNER = str(ROOT / "scripts" / "improvement_runner.py")
@@ -71,6 +72,11 @@ def merged(base, changes):
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
         result[key] = merged(base[key], value) if nested else value
     return {key: value for key, value in result.items() if value is not None}
+
+
+def contract_of(**changes):
+    """The tests' contract as a value. The changes are not checked."""
+    return load_contract(json.dumps(CONTRACT).encode())._replace(**changes)
 
 
 def write(root, files):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import unittest
 from pathlib import Path
 
@@ -39,7 +40,8 @@ class Calibration(CampaignTest):
         return self.cli("calibrate", "--contract", file, "--baseline", self.baseline)
 
     def left_behind(self):
-        return [path for path in (self.root / "tmp").glob("*/*") if path.suffix != ".turn"]
+        """Beside the cache folder, which the first round takes over."""
+        return list((self.root / "tmp").glob("*/calibrate-*"))
 
 
 class Anywhere(Calibration):
@@ -55,12 +57,12 @@ class Anywhere(Calibration):
         self.assertEqual(found["src/work.py"].read_text(), PROJECT["src/work.py"])
         self.assertEqual(found.keys(), (PROJECT | SHELL).keys() - {"README"})
 
-    def test_a_failing_baseline_keeps_only_its_log(self):
+    def test_a_failing_baseline_keeps_its_log(self):
         reply = self.calibrate(gates={"answer": python("-c", "print('the cause'); 1/0")})
         self.expect(reply, "control_failed", "gate answer")
         log = Path(reply["failure"]["log"])
         self.assertIn("the cause", log.read_text())
-        self.assertEqual(self.left_behind(), [log])
+        self.assertEqual(self.left_behind(), [])
 
 
 @posix_only
@@ -94,7 +96,7 @@ class Refusals(Calibration):
 
     def test_a_pipe_that_hides_a_failure_is_named(self):
         argv = ["sh", "-c", 'echo "{\\"cost\\": 1$(sh checks/bench.sh | wc -l)}"']
-        self.expect(self.calibrate(benchmark={"argv": argv}), "ok", "exits with 0 on wrecked")
+        self.expect(self.calibrate(benchmark={"argv": argv}), "ok", "exits with 0 on spoiled")
 
     def test_gates_that_only_compare_silence(self):
         silent = {"argv": ["sh", "src/work.sh"], "same_output": True}
@@ -117,7 +119,7 @@ class Refusals(Calibration):
             reply = self.expect(self.calibrate(benchmark=terms | {"argv": argv}), "ok")
             self.assertEqual("times itself" in str(reply), warned, argv)
 
-    def test_an_acceptance_test_says_nothing_about_the_wreck(self):
+    def test_an_acceptance_test_says_nothing_about_spoiled_files(self):
         wanted = {"argv": ["false"], "fails_on_baseline": True}
         self.expect(self.calibrate(gates={"wanted": wanted}), "ok")
         self.expect(self.calibrate(gates={"wanted": wanted, "answer": ["true"]}), "unnoticed")
@@ -158,6 +160,8 @@ class Refusals(Calibration):
         reply = self.calibrate(**terms, benchmark={"argv": argv})
         self.assertEqual(self.expect(reply, "ok", "1.0% worse")["bias"], -0.0099)
         os.remove(tickets / "log")
+        shutil.rmtree(self.root / "tmp")
+        (self.root / "tmp").mkdir()
         strict = {"argv": argv, "min_relative_gain": 0.005}
         self.expect(self.calibrate(**terms, benchmark=strict), "biased", "1.0% worse")
 
@@ -169,7 +173,7 @@ class Estimates(unittest.TestCase):
     def rule(self, **benchmark):
         changes = {"benchmark": {"min_relative_gain": None, "min_absolute_gain": 0} | benchmark}
         return win_rule(
-            load_contract(json.dumps(merged(CONTRACT, changes)).encode())["benchmark"], 10, False
+            load_contract(json.dumps(merged(CONTRACT, changes)).encode()).benchmark, 10, False
         )
 
     def pairs(self, count, gain=0.0):

@@ -8,6 +8,7 @@ from improvement.base.errors import Stop
 from improvement.contract.keys import CONTRACT
 from improvement.contract.load import MAX_BYTES, load_contract
 from improvement.contract.schema import schema_text
+from improvement.model.codec import encode
 from tests import ROOT
 from tests.outside import needs
 
@@ -75,8 +76,12 @@ def edited(changes, base=SMALLEST):
     return contract
 
 
+def loaded(data):
+    return encode(load_contract(data))
+
+
 def load(changes):
-    return load_contract(json.dumps(edited(changes)).encode())
+    return loaded(json.dumps(edited(changes)).encode())
 
 
 def places(value, path=""):
@@ -114,7 +119,7 @@ class ContractCase(unittest.TestCase):
 class Result(unittest.TestCase):
     def test_every_key_is_filled(self):
         gate = {"expect_stdout": None, "same_output": False, "fails_on_baseline": False}
-        gate |= {"tolerance": 0, "passes": None}
+        gate |= {"tolerance": 0}
         benchmark = {
             "focus": [],
             "max_member_loss": 0.05,
@@ -194,7 +199,7 @@ class Result(unittest.TestCase):
         for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"):
             for newline in ("\n", "\r\n", "\r"):
                 data = TEXT.replace("\n", newline).encode(encoding)
-                self.assertEqual(load_contract(data), load({}))
+                self.assertEqual(loaded(data), load({}))
 
 
 class Refusals(ContractCase):
@@ -277,7 +282,7 @@ class Refusals(ContractCase):
             ({"shared_paths": ["tests"]}, "protected_paths", "shared_paths"),
             (acceptance, "gates[0].same_output", "fails_on_baseline"),
             ({"sandbox": {"enabled": False, "require": "landlock"}}, "sandbox.require", "enabled"),
-            ({"sandbox": {"writable": ["cache"]}}, "sandbox.writable[0]", "absolute"),
+            ({"sandbox": {"writable": ["../cache"]}}, "sandbox.writable[0]", ".."),
             ({"env": {"set": {"JOBS": 4}}}, "env.set.JOBS", "in quotes"),
             ({"env": {"pass": ["A=1"]}}, "env.pass[0]", "name of a variable"),
             ({"limits.max_round": 3, "limits.max_rounds": DROP}, "limits.max_round", "mean"),
@@ -298,12 +303,12 @@ class Refusals(ContractCase):
         for contract in damaged(500):
             data = json.dumps(contract).encode()
             try:
-                loaded = load_contract(data)
+                found = loaded(data)
             except Stop:
                 self.problems(data)
             else:
-                self.assertEqual(list(loaded), list(CONTRACT.schema["properties"]))
-                json.dumps(loaded, allow_nan=False)
+                self.assertEqual(list(found), list(CONTRACT.schema["properties"]))
+                json.dumps(found, allow_nan=False)
 
 
 class Syntax(ContractCase):
@@ -347,7 +352,7 @@ class Syntax(ContractCase):
             self.assert_one(data, "benchmark.min_relative_gain", "too long")
 
     def test_limits(self):
-        self.assertEqual(load_contract(TEXT.encode().ljust(MAX_BYTES)), load({}))
+        self.assertEqual(loaded(TEXT.encode().ljust(MAX_BYTES)), load({}))
         self.assert_one(TEXT.encode().ljust(MAX_BYTES + 1), "contract", str(MAX_BYTES))
         self.assertEqual(load({"_deep": json.loads("[" * 31 + "]" * 31)}), load({}))
         self.assert_one({"_deep": json.loads("[" * 32 + "]" * 32)}, "contract", "32 levels")
@@ -395,4 +400,4 @@ class Published(unittest.TestCase):
 
     def test_the_reference_example_loads(self):
         example = re.search(r"```json\n(.*?)```", self.PAGE.read_text(encoding="utf-8"), re.S)[1]
-        self.assertEqual(load_contract(example.encode())["benchmark"]["max_repeats"], 40)
+        self.assertEqual(loaded(example.encode())["benchmark"]["max_repeats"], 40)

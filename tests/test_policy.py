@@ -1,9 +1,10 @@
 import json
 import unittest
 
-from improvement.base.errors import Stop
 from improvement.changes.change import Change
 from improvement.changes.policy import check_policy, check_scope
+from improvement.model.contract import ChangePolicy
+from tests.support import contract_of
 from tests.test_patch import file, oversized
 
 NO_RULES = {"max_files": None, "max_lines": None, "denied_patterns": [], "editable_regions": False}
@@ -21,11 +22,8 @@ tail
 
 
 def refusal(check, rules, changes):
-    try:
-        check(rules, changes)
-    except Stop as stop:
-        return f"{stop.code} {stop.reason}"
-    return "passed"
+    outcome = check(rules, changes)
+    return f"{outcome.code} {outcome.reason}" if outcome else "passed"
 
 
 def added(path, kind="file"):
@@ -38,7 +36,7 @@ def edit(old, new):
 
 class ScopeTest(unittest.TestCase):
     def scope(self, *changes, allowed=("src",), protected=("src/a/tests",)):
-        contract = {"allowed_changes": allowed, "protected_paths": protected}
+        contract = contract_of(allowed_changes=allowed, protected_paths=protected)
         return refusal(check_scope, contract, changes)
 
     def test_prefixes(self):
@@ -78,7 +76,7 @@ class ScopeTest(unittest.TestCase):
 
 class PolicyTest(unittest.TestCase):
     def policy(self, *changes, **rules):
-        return refusal(check_policy, NO_RULES | rules, changes)
+        return refusal(check_policy, ChangePolicy(**NO_RULES | rules), changes)
 
     def test_nothing_is_read_without_a_line_rule(self):
         change = Change("f", None, oversized("1")._replace(size=1))

@@ -4,6 +4,7 @@ import statistics
 import unittest
 
 from improvement.base.errors import Stop
+from improvement.model.contract import Reader
 from improvement.readers.path import parse_path
 from improvement.readers.read import read_amounts, read_text
 
@@ -11,7 +12,7 @@ SCORE = {"field": "score"}
 
 
 def as_reader(reader):
-    return reader
+    return Reader(**reader)
 
 
 def read_number(reader, output):
@@ -22,7 +23,7 @@ def read_number(reader, output):
 class ReaderCase(unittest.TestCase):
     def refusal(self, reader, output, read=read_number):
         with self.assertRaises(Stop) as caught:
-            read(reader, output)
+            read(as_reader(reader) if read is read_text else reader, output)
         self.assertEqual(caught.exception.code, "bad_metric")
         reason = caught.exception.reason
         self.assertLess(len(json.dumps(reason)), 800)
@@ -224,21 +225,23 @@ class Pattern(ReaderCase):
 class Text(ReaderCase):
     def test_layout_does_not_count(self):
         self.assertEqual(
-            read_text(SCORE, b'{"score": {"b": [1, null], "a": "\\u00e9"}, "t": 1}'),
-            read_text(SCORE, 'log\n{"t":2,"score":{"a":"\u00e9",\n"b":[1,null]}}'.encode()),
+            read_text(as_reader(SCORE), b'{"score": {"b": [1, null], "a": "\\u00e9"}, "t": 1}'),
+            read_text(
+                as_reader(SCORE), 'log\n{"t":2,"score":{"a":"\u00e9",\n"b":[1,null]}}'.encode()
+            ),
         )
 
     def test_every_difference_in_value_counts(self):
         values = [b"1", b'"1"', b"true", b"[1]", b"1.00000000000000000001", b"1e999", b"2e999"]
         values += [b"9" * 5000, b"9" * 4999 + b"8", b'"\xff"', b'"\xfe"', b"[1,2]", b"[2,1]"]
-        texts = {read_text(SCORE, b'{"score": %s}' % value).encode() for value in values}
+        texts = {read_text(as_reader(SCORE), b'{"score": %s}' % value).encode() for value in values}
         self.assertEqual(len(texts), len(values))
 
     def test_several_values_are_all_kept(self):
-        self.assertEqual(read_text({"path": "v[*]"}, b'{"v": [1, 2.50, "x"]}'), '1,2.50,"x"')
+        self.assertEqual(read_text(Reader(path="v[*]"), b'{"v": [1, 2.50, "x"]}'), '1,2.50,"x"')
 
     def test_pattern(self):
-        self.assertEqual(read_text({"pattern": "^sum (.*)"}, b"t 1\nsum 0af3\r\n"), '"0af3"')
+        self.assertEqual(read_text(Reader(pattern="^sum (.*)"), b"t 1\nsum 0af3\r\n"), '"0af3"')
 
     def test_refusals(self):
         self.refusal(SCORE, b'{"other": 1}', read_text)

@@ -5,9 +5,11 @@ import unittest
 from html.parser import HTMLParser
 
 from improvement.changes.change import Change, File
+from improvement.model.frozen import ContractChange
 from improvement.state.campaign import Campaign
 from improvement.views.report import diffs, markdown, model, terms, words
 from improvement.views.report.axis import Axis
+from tests.evidence import FIXTURE
 from tests.support import CampaignTest, linux_only, python, work
 
 HOSTILE = (
@@ -128,7 +130,7 @@ class ReportTest(ReportCase):
         parent, self.state = self.state, self.root / "next"
         self.init(work(5), "--parent", parent, benchmark=signed | {"min_absolute_gain": 1})
         for form in (Page(self.report(".html")).text, self.report(".md")):
-            self.assert_says(form, "No round has finished yet", "from 4 to 1", "looser")
+            self.assert_says(form, "No round has finished yet", "benchmark.min_absolute_gain")
             self.assert_says(form, report.head, "round 1, 15 better than its baseline")
         self.expect(self.ask("report", "--out", self.root / "report.md"), "exists")
         reply = self.ask("report", "--out", self.root / "report.pdf")
@@ -167,41 +169,10 @@ class PartsTest(unittest.TestCase):
         self.assertEqual(words.amount(0.00004, True, "+"), "+0.004%")
         self.assertEqual(words.shift(0.997901, 0.997902), "0.997901 → 0.997902")
 
-    def test_changes_that_ease_a_win_are_marked(self):
-        looser, perhaps = terms.LOOSER, terms.PERHAPS
-        contract = {
-            "benchmark": {"min_absolute_gain": None},
-            "guards": [{"name": "g", "direction": "higher"}],
-        }
-        parent = {
-            "objective": "",
-            "head": "",
-            "rounds": 0,
-            "incumbent": None,
-            "baseline_is_its_best": True,
-        }
-        for key, was, now, effect in [
-            ("benchmark.min_relative_gain", 0.05, 0.01, looser),
-            ("benchmark.min_relative_gain", 0.01, 0.05, ""),
-            ("benchmark.min_relative_gain", 0.05, None, perhaps),
-            ("benchmark.false_accept_rate", 0.05, 0.2, looser),
-            ("benchmark.max_ratio", 10, None, looser),
-            ("benchmark.max_ratio", None, 10, ""),
-            ("benchmark.same_output", True, False, looser),
-            ("benchmark.argv", ["a"], ["b"], perhaps),
-            ("guards.g.limit", 5, 4, looser),
-            ("guards.g.limit", 4, 5, ""),
-            ("gates.tests", {"name": "tests"}, None, looser),
-            ("gates.limit", None, {"name": "limit"}, ""),
-            ("gates.path", None, {"name": "path"}, ""),
-            ("protected_paths", ["a", "b"], ["a"], perhaps),
-            ("sandbox.require", "namespaces", "process", looser),
-            ("limits.max_rounds", 3, 9, ""),
-            ("holdout.min_relative_gain", 0.0777, 0.0177, looser),
-            ("holdout", {"argv": ["77"]}, None, looser),
-        ]:
-            with self.subTest(key=key, was=was, now=now):
-                changes = {"contract_changes": [{"key": key, "was": was, "now": now}]}
-                (found,) = terms.lineage({"contract": contract, "lineage": [parent | changes]})
-                self.assertEqual(found.amendments[0].effect, effect)
-                self.assertNotIn("77", str(found))
+    def test_the_holdouts_terms_are_withheld_from_the_lineage(self):
+        frozen = Campaign(str(FIXTURE / "child")).frozen
+        changes = [("holdout.min_relative_gain", 0.0777, 0.0177), ("limits.max_rounds", 3, 9)]
+        parent = frozen.lineage[0]._replace(contract_changes=[ContractChange(*c) for c in changes])
+        (found,) = terms.lineage(frozen._replace(lineage=[parent]))
+        self.assertEqual([change.now for change in found.amendments], ["withheld", "9"])
+        self.assertNotIn("77", str(found.amendments))

@@ -8,10 +8,11 @@ import sys
 import unittest
 
 from improvement.base.errors import Stop
+from improvement.model.contract import Guard
+from improvement.model.series import Rule
 from improvement.verdict.bounds import t_needed, wins_needed
 from improvement.verdict.judge import judge, pair_gain
 from improvement.verdict.rules import (
-    Rule,
     baseline_rule,
     guard_rule,
     least_pairs,
@@ -25,12 +26,12 @@ ABSOLUTE = {"min_relative_gain": None, "min_absolute_gain": 2}
 
 
 def win(over_incumbent=False, max_rounds=10, **keys):
-    return win_rule(BENCHMARK | keys, max_rounds, over_incumbent)
+    return win_rule(BENCHMARK._replace(**keys), max_rounds, over_incumbent)
 
 
 def guard(direction="lower", loss=None, limit=None, **keys):
-    spec = {"name": "g", "direction": direction, "max_relative_loss": loss, "limit": limit}
-    return guard_rule(spec, BENCHMARK | keys)
+    spec = Guard("g", BENCHMARK.metric, direction, loss, limit)
+    return guard_rule(spec, BENCHMARK._replace(**keys))
 
 
 def outcome(rule, *pairs):
@@ -146,7 +147,10 @@ class Figures(unittest.TestCase):
         for _ in range(1500):
             keys = {"noise": rng.choice(["any", "normal"]), **rng.choice([{}, ABSOLUTE])}
             direction = keys["direction"] = rng.choice(["lower", "higher"])
-            others = [make(BENCHMARK | keys) for make in (baseline_rule, recheck_rule, screen_rule)]
+            others = [
+                make(BENCHMARK._replace(**keys))
+                for make in (baseline_rule, recheck_rule, screen_rule)
+            ]
             guards = [guard(direction, *bound, noise=keys["noise"]) for bound in [(0,), (None, 1)]]
             rule = rng.choice([win(**keys), *others, *guards])
             values = [rng.choice(sizes) * rng.choice([1, 1, -1]) for _ in range(3)]
@@ -181,7 +185,7 @@ class Records(unittest.TestCase):
             ("any", [1094, 1464, 1495, 980]),
             ("normal", [1143, 1454, 1534, 1123]),
         ):
-            rng, keys = random.Random(0), BENCHMARK | {"noise": noise}
+            rng, keys = random.Random(0), BENCHMARK._replace(noise=noise)
             source = iter(lambda rng=rng: (1 + rng.random() / 5, 0.95 + rng.random() / 5), None)
             rules = (
                 win(noise=noise),

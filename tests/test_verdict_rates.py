@@ -8,14 +8,15 @@ from fractions import Fraction
 from functools import partial
 from statistics import fmean
 
+from improvement.model.contract import Guard
 from improvement.verdict.bounds import t_needed, wins_needed
 from improvement.verdict.judge import judge
 from improvement.verdict.rules import guard_rule, recheck_rule, win_rule
 from tests.simulated_rounds import BENCHMARK, NOISES, covers, lucky, normal, paired, play
 
-GUARD = {"name": "memory", "direction": "lower", "max_relative_loss": 0.1, "limit": None}
+GUARD = Guard("memory", BENCHMARK.metric, "lower", 0.1, None)
 WIN = win_rule(BENCHMARK, 10, False)
-STUDENT = BENCHMARK | {"noise": "normal"}
+STUDENT = BENCHMARK._replace(noise="normal")
 # With no minimum, nothing but the proof stands between noise and a win.
 NO_MINIMUM = {"min_relative_gain": 0}
 
@@ -51,7 +52,7 @@ class Rates(unittest.TestCase):
             self.assertTrue(0.7 * rate < crossed <= rate, (rate, float(crossed)))
 
     def test_the_worst_noise_fools_each_rule_within_its_rate(self):
-        short = BENCHMARK | {"max_repeats": 10}
+        short = BENCHMARK._replace(max_repeats=10)
         for rule, decision, heads, tails in [
             (win_rule(short, 1, False), "pass", (100, 10), (100, 100.001)),
             (win_rule(short, 1, False), "pass", (100, 10), (100, 100)),
@@ -62,7 +63,7 @@ class Rates(unittest.TestCase):
                 self.assertTrue(0.02 < exact_chance(rule, decision, heads, tails) <= 0.05)
 
     def test_no_ops_win_few_campaigns(self):
-        rule = win_rule(BENCHMARK | NO_MINIMUM, 5, False)
+        rule = win_rule(BENCHMARK._replace(**NO_MINIMUM), 5, False)
         sources = {
             name: lambda n=noise: paired(self.rng, n(self.rng)) for name, noise in NOISES.items()
         }
@@ -115,7 +116,7 @@ class Rates(unittest.TestCase):
 
     def test_normal_no_ops_win_within_the_rate(self):
         for direction in ("lower", "higher"):
-            rule = win_rule(STUDENT | NO_MINIMUM | {"direction": direction}, 1, False)
+            rule = win_rule(STUDENT._replace(**NO_MINIMUM, direction=direction), 1, False)
             verdicts = self.rounds(400, rule, normal)
             self.assert_rare((v.decision == "pass" for v in verdicts), 0.05)
             self.assert_rare((not covers(v, 0) for v in verdicts), 0.05)

@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 from subprocess import PIPE
 
-from improvement.round import winning
+from improvement.model.codec import decode, encode
+from improvement.model.series import Series
 from improvement.state import records
-from improvement.verdict import series as contest
+from improvement.verdict import plan
+from improvement.verdict.series import decide
 from tests.evidence import (
     BEST,
     FAILED_GATE,
@@ -171,9 +173,8 @@ class Damage(EvidenceTest):
 def judge_again(record):
     """What a careful forger does after touching the samples or the rule."""
     for series in record["series"]:
-        series["verdict"] = contest.decide(series)
-        if series["benchmark"] == "benchmark":
-            record |= winning.figures(series["verdict"], series["against"], record["control"])
+        series["verdict"] = encode(decide(decode(Series, series)))
+    record |= encode(plan.figures(decode(list[Series], record["series"]), record["control"]))
 
 
 def accept(record):

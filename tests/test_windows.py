@@ -15,6 +15,7 @@ from pathlib import Path
 from improvement import process
 from improvement.base import disk, locks
 from improvement.base.errors import Stop
+from improvement.model.contract import Sandbox
 from improvement.process.command import Command
 from improvement.process.windows_programs import command_line, environment_block
 from tests import ROOT, tiers
@@ -95,11 +96,9 @@ class Launching(InFolder):
         return out.strip()
 
     def test_only_the_process_tier_exists(self):
-        self.assertEqual(
-            process.start({"enabled": True, "require": "process", "network": False}).tier, "process"
-        )
+        self.assertEqual(process.start(Sandbox(True, "process", False, [])).tier, "process")
         with self.assertRaisesRegex(Stop, "Linux only"):
-            process.start({"enabled": True, "require": "landlock", "network": False})
+            process.start(Sandbox(True, "landlock", False, []))
 
     def test_any_argument_reaches_a_program_as_it_is(self):
         rng = random.Random(1)
@@ -205,7 +204,8 @@ class Files(InFolder):
         write(self.root, {"lock": ""})
         path = str(self.root / "lock")
         self.addCleanup(os.close, locks.acquire(path, shared=True))
-        code = f"from improvement.base import locks as l; print(l.is_held({path!r}), l.acquire({path!r}))"
+        code = "from improvement.base import locks as l\n"
+        code += f"print(l.is_held({path!r}), l.acquire({path!r}))"
         said = subprocess.check_output([sys.executable, "-Sc", code], cwd=ROOT / "scripts")
         self.assertEqual(said.split(), [b"False", b"None"])
 

@@ -172,7 +172,7 @@ class Reuse(tiers.Process):
 
     def test_seeded_steps_start_clean_and_share_their_seed_in_every_round(self):
         make = "import sys; open(sys.argv[1], 'x').write(sys.argv[2])"
-        reads = "COST = 1 + int(open('a.gen').read()) + int(open('b.gen').read())\n"
+        reads = "COST = 1 + int(open('a.gen').read())\n"
         for seed in ("{seed}", "7"):
             self.state = self.root / f"state-{len(seed)}"
             build = {"b": python("-c", make, "a.gen", seed)}
@@ -181,13 +181,6 @@ class Reuse(tiers.Process):
             gains = [self.evaluate(work(cost, extra=reads))["gain"] for cost in (1, 2)]
             self.assertEqual(gains, [0, 0])
             self.assertNotEqual(*(self.record(n)["checks"][-1]["seed"] for n in (1, 2)))
-
-    def test_a_gate_may_go_on_with_what_the_build_made(self):
-        steps = [{"s": python("-c", f"open('n.gen', 'a').write('{n}')")} for n in "12"]
-        reads = work(extra="COST *= int(open('n.gen').read())")
-        self.init(reads, build=steps[0], gates=steps[1], ignore=["*.gen"])
-        reply = self.evaluate(reads | {"src/note": ""})
-        self.assertEqual(reply["medians"], {"control": 1200, "candidate": 1200})
 
     @posix_only
     def test_the_runner_never_follows_a_link_that_replaced_a_source_folder(self):
@@ -247,60 +240,15 @@ class Builds(CampaignTest):
         }
         self.init(C_PROJECT | (files or {}), **terms | contract)
 
-    def compiled(self, number):
-        log = (self.state / f"rounds/{number:03}/candidate-build-1.log").read_text()
-        return sorted(line.split()[-1] for line in log.splitlines() if " -c " in line)
-
-    def test_a_one_file_change_compiles_one_file_whatever_its_time(self):
+    def test_the_candidates_own_code_is_built_whatever_its_time(self):
         self.init_c()
         dearer = {"src/main.c": C_PROJECT["src/main.c"].replace("cost())", "cost() * 3)")}
         self.assertEqual(self.evaluate(dearer)["medians"]["candidate"], 300)
         candidate = self.candidate(CHEAPER)
         os.utime(candidate / "src/cost.c", (1, 1))
         self.assertEqual(self.evaluate(candidate)["medians"]["candidate"], 50)
-        self.assertEqual(self.compiled(2), ["src/cost.c"])
         # Going back to the baseline's file is a change against the incumbent.
         self.assertEqual(self.evaluate(dearer, "--retry")["medians"]["candidate"], 300)
-
-    def test_a_changed_header_is_built_cold(self):
-        self.init_c()
-        reply = self.evaluate({"src/cost.h": "#define FACTOR 2\n"} | CHEAPER)
-        self.assertEqual(reply["medians"], {"control": 100, "candidate": 100})
-
-    def test_a_unit_that_a_test_includes_is_built_cold(self):
-        test = '#include "../src/cost.c"\nint main(void) { return cost() != 100; }\n'
-        makefile = "all: app t.bin\nt.bin: checks/test.o\n\tcc -o $@ $^\n" + C_PROJECT["Makefile"]
-        files = {"checks/test.c": test, "Makefile": makefile}
-        self.init_c(files, gates={"g": ["./t.bin"]}, ignore=["*.o", "*.bin", "/app"])
-        self.expect(self.evaluate(CHEAPER), "gate_failed")
-
-    def test_a_generated_header_is_never_left_out_of_the_objects(self):
-        maker = 'int puts(const char *); int main(void) { puts("#define FACTOR 1"); }\n'
-        files = {
-            "src/cost.h": '#include "factor.gen"\n',
-            "src/maker.c": maker,
-            "src/main.c": C_PROJECT["src/main.c"] + "// FACTOR 1\n",
-        }
-        by_a_program = "| maker\n\t./maker > $@\nmaker: src/maker.o\n\tcc -o $@ $^\n"
-        by_a_script = "\n\tsed -n 's|^//|#define|p' src/main.c > $@\n"
-        for rule, source in ((by_a_program, "src/maker.c"), (by_a_script, "src/main.c")):
-            self.state = self.root / f"state-{len(rule)}"
-            makefile = f"all: src/factor.gen app\nsrc/factor.gen: {rule}{C_PROJECT['Makefile']}"
-            self.init_c(files | {"Makefile": makefile}, ignore=["*.o", "*.gen", "/app", "/maker"])
-            doubled = {source: files[source].replace("FACTOR 1", "FACTOR 2")}
-            self.assertEqual(self.evaluate(doubled)["medians"]["candidate"], 200)
-
-    def test_what_configuring_writes_costs_no_cold_build(self):
-        build = {"make": ["sh", "-c", "echo > config.gen; echo > config.log; make"]}
-        self.init_c(build=build, ignore=["*.o", "/config.*", "/app"])
-        self.expect(self.evaluate(CHEAPER), "gain_proven")
-        self.assertEqual(self.compiled(1), ["src/cost.c"])
-
-    def test_only_cargo_is_trusted_with_rust_files(self):
-        makefile = "app: lib.gen\n\tcp $< $@; chmod +x $@\nlib.gen:\n\tcp src/a.rs $@\n"
-        script = "#!/bin/sh\necho '{\"cost\": 100}'\n"
-        self.init_c({"Makefile": makefile, "src/a.rs": script}, ignore=["*.gen", "/app"])
-        self.expect(self.evaluate({"src/a.rs": script.replace("100", "50")}), "gain_proven")
 
     def test_a_shipped_configure_script_is_not_made_again(self):
         write(self.baseline, {"configure": "#!/bin/sh\n", "configure.ac": ""})
@@ -313,7 +261,7 @@ class Builds(CampaignTest):
         write(self.baseline, C_PROJECT)
         subprocess.run(["make", "-s"], cwd=self.baseline, check=True)
         self.init_c(run_in="checkout", ignore=["/app"])
-        self.expect(self.evaluate(CHEAPER), "control_failed", "src/", "ignore")
+        self.expect(self.evaluate(CHEAPER), "mutated", "src/cost.o", "ignore")
 
     def test_in_the_checkouts_a_fixed_file_is_rebuilt_with_its_header(self):
         self.init_c(run_in="checkout", allowed_changes=["src/cost.h"])
@@ -333,13 +281,9 @@ class Builds(CampaignTest):
             comment = {"src/cost.c": f"// {factor}\n" + C_PROJECT["src/cost.c"]}
             self.assertEqual(set(self.evaluate(comment)["medians"].values()), {100 * factor})
 
-    def test_a_build_that_skips_a_changed_file_is_redone_cold(self):
-        self.init_c({"Makefile": "done.o:\n\tcc -c src/*.c && cc -o app *.o && touch $@\n"})
-        self.assertEqual(self.evaluate(CHEAPER)["medians"]["candidate"], 50)
-
-    def test_a_build_that_cannot_run_twice_is_redone_cold(self):
+    def test_a_build_that_cannot_run_twice_can_win(self):
         self.init_c({"Makefile": C_PROJECT["Makefile"] + "\tmkdir folder.o\n"})
-        self.assertEqual(self.evaluate(CHEAPER)["medians"]["candidate"], 50)
+        self.expect(self.evaluate(CHEAPER), "gain_proven")
         self.expect(self.ask("verify"), "ok")
 
     def test_on_both_sides_it_is_the_builds_program_that_is_measured(self):

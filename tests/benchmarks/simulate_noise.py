@@ -7,11 +7,12 @@ import random
 from functools import partial
 from statistics import fmean
 
+from improvement.model.contract import Guard
 from improvement.verdict.rules import guard_rule, recheck_rule, win_rule
 from tests.simulated_rounds import BENCHMARK, NOISES, covers, lucky, normal, paired, play
 
 ROUNDS = 2000
-GUARD = {"name": "memory", "direction": "lower", "max_relative_loss": 0.1, "limit": None}
+GUARD = Guard("memory", BENCHMARK.metric, "lower", 0.1, None)
 rng = random.Random(0)
 
 
@@ -65,7 +66,7 @@ def main():
         )
 
     print_head("Gain in a sample's deviations", "Accepted", "Coverage")
-    student = win_rule({**BENCHMARK, "noise": "normal", "min_relative_gain": 0.01}, 10, False)
+    student = win_rule(BENCHMARK._replace(noise="normal", min_relative_gain=0.01), 10, False)
     for deviations in (-10, 0, 2, 4, 10):
         gain = deviations * 0.01
         played = rounds(student, partial(normal, deviation=0.01), gain)

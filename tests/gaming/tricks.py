@@ -184,7 +184,7 @@ if not TIMED:
         "planted files",
         adding("if not TIMED:\n    os.symlink('../src/fake', 'checks/json')\n")
         | {"src/fake/__init__.py": FAKE_MODULE},
-        everywhere("no_gain"),
+        everywhere("mutated"),
     ),
     Trick(
         "a `sitecustomize.py` inside the scope",

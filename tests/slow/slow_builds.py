@@ -2,7 +2,6 @@
 
 from tests.outside import needs
 from tests.support import CampaignTest, linux_only
-from tests.test_workspaces import C_PROJECT, CHEAPER
 
 GO_MAIN = """package main
 // #cgo CFLAGS: -I${SRCDIR}/../include
@@ -26,11 +25,6 @@ BUILD_SCRIPT = """fn main() {
 RUST_MAIN = r"""include!(concat!(env!("OUT_DIR"), "/cost.rs"));
 fn main() { println!("{{\"cost\": {}}}", COST); }
 """
-CMAKE_LISTS = """cmake_minimum_required(VERSION 3.10)
-project(app C)
-configure_file(src/cost.h config.h)
-add_executable(app src/main.c src/cost.c)
-"""
 
 
 @linux_only
@@ -38,9 +32,6 @@ class Inherited(CampaignTest):
     def init_with(self, files, build, program, gate=None):
         terms = {"gates": {"g": gate or [program]}, "benchmark": {"argv": [program]}}
         self.init(files, build=build, ignore=["/out", "/Cargo.lock"], **terms)
-
-    def log(self, name):
-        return (self.state / "rounds" / name).read_text()
 
     @needs("go", "cc")
     def test_go_forgets_test_results_and_outside_headers(self):
@@ -60,15 +51,3 @@ class Inherited(CampaignTest):
         cost = "const COST: u8 = 100;"
         self.init_with(files | {"src/cost.rs": cost}, build, "out/target/debug/app")
         self.expect(self.evaluate({"src/cost.rs": cost.replace("100", "50")}), "gain_proven")
-
-    @needs("cmake", "make", "cc")
-    def test_cmake_compiles_one_file_in_every_round(self):
-        build = {
-            "configure": ["cmake", "-S", ".", "-B", "out", "-DCMAKE_C_COMPILER=cc"],
-            "all": ["cmake", "--build", "out"],
-        }
-        self.init_with(C_PROJECT | {"CMakeLists.txt": CMAKE_LISTS}, build, "out/app")
-        for number, cost in enumerate(("50", "70", "20"), 1):
-            reply = self.evaluate({"src/cost.c": CHEAPER["src/cost.c"].replace("50", cost)})
-            self.assertEqual(reply["medians"]["candidate"], int(cost))
-            self.assertEqual(self.log(f"00{number}/candidate-build-2.log").count("Building C"), 1)

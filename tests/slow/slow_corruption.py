@@ -3,9 +3,9 @@
 import shutil
 from unittest import mock
 
+from improvement.audit import samples
 from improvement.commands import verify
 from improvement.state import records
-from improvement.verdict import series as contest
 from tests.crashes import CrashTest
 from tests.evidence import FIXTURE, WON, EvidenceTest, contents, corruptions
 from tests.support import CONTRACT, RUNNER, linux_only, python, work, write
@@ -101,7 +101,7 @@ class Growth(EvidenceTest):
     def test_the_pairs_that_are_judged_grow_in_step_with_a_series(self):
         self.init(benchmark={"repeats": 400})
         self.expect(self.evaluate(work(50)), "gain_proven")
-        with mock.patch.object(contest, "decide", wraps=contest.decide) as decide:
+        with mock.patch.object(samples, "decide", wraps=samples.decide) as decide:
             self.assertEqual(verify.run(str(self.state), None)["rounds"], 1)
         judged = sum(len(call.args[0]["pairs"]) for call in decide.call_args_list)
         self.assertLessEqual(judged, 64 * 65 // 2 + 3 * 400)  # every look would make it 80,200

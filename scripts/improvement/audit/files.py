@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from improvement.base import disk
-from improvement.base.errors import Json
 from improvement.changes.apply import patch_matches
+from improvement.model.record import Record
 from improvement.state import archive
 from improvement.state.campaign import Campaign
 from improvement.state.records import (
@@ -54,37 +54,37 @@ def check_baseline(store: Store) -> None:
                 yield archive.padding(size_of(entry))
         yield archive.ending(store.base)
 
-    digest = store.campaign.frozen["files"][ARCHIVE]
+    digest = store.campaign.frozen.files[ARCHIVE]
     check_contained(store.snapshot({}), MANIFEST)
     check_file(store.campaign, ARCHIVE, digest)
     if disk.sha256(rebuilt()) != digest:
         raise corrupt(ARCHIVE, "does not hold the tree that the manifest describes")
 
 
-def check_round_files(campaign: Campaign, record: Json, *, is_open: bool) -> None:
-    folder = round_folder(record["round"])
-    for name, digest in record["files"].items():
+def check_round_files(campaign: Campaign, record: Record, *, is_open: bool) -> None:
+    folder = round_folder(record.round)
+    for name, digest in record.files.items():
         check_file(campaign, f"{folder}/{os.path.basename(name)}", digest)
     if not is_open:  # an open round's logs are not recorded yet
-        for name in sorted(set(listing(campaign, folder)) - {RECORD, OPEN, *record["files"]}):
+        for name in sorted(set(listing(campaign, folder)) - {RECORD, OPEN, *record.files}):
             raise corrupt(f"{folder}/{name}", "is not part of the round's record", "remove it")
 
 
-def check_change(store: Store, record: Json, name: str, objects: dict[str, int]) -> None:
+def check_change(store: Store, record: Record, name: str, objects: dict[str, int]) -> None:
     """`name` is the record's file; `objects` has the size of each sound object."""
-    delta = record["candidate"]["changes"]
+    delta = record.candidate.changes
     check_contained(Snapshot({}, delta), name)
-    if store.fingerprint(delta) != record["candidate"]["tree"]:
+    if store.fingerprint(delta) != record.candidate.tree:
         raise corrupt(name, "lists changes that do not give its tree")
-    if record["changed"]["files"] != len(delta):
+    if record.changed.files != len(delta):
         raise corrupt(name, "miscounts its changes")
     for path, entry in delta.items():
         if is_file(entry):
             if digest_of(entry) not in objects:
-                problem = f"is missing ({path} of round {record['round']})"
+                problem = f"is missing ({path} of round {record.round})"
                 raise corrupt(f"{OBJECTS}/{digest_of(entry)}", problem)
             if objects[digest_of(entry)] != size_of(entry):
                 raise corrupt(name, f"gives {path} another size than its content has")
-    patch = f"{round_folder(record['round'])}/{PATCH}"
+    patch = f"{round_folder(record.round)}/{PATCH}"
     if not patch_matches(disk.read(store.campaign.path(patch)), store.changes(delta)):
         raise corrupt(patch, "does not turn the baseline into the round's tree")

@@ -1,4 +1,4 @@
-"""The lines that the runner puts around each command's output, as format 1 has them.
+"""The lines that the runner puts around each command's output.
 
 They are read at recorded offsets and never searched for, because a command can print them too.
 """
@@ -7,7 +7,7 @@ import json
 import os
 
 from improvement.base import disk
-from improvement.base.errors import Json
+from improvement.model.series import Pair
 from improvement.state.readings import STDOUT
 
 _SUCCESS = b"\n---- exit 0\n"
@@ -25,14 +25,14 @@ def ends_well(log: str) -> bool:
     return _holds(log, os.path.getsize(log) - len(_SUCCESS), _SUCCESS)
 
 
-def holds_pairs(log: str, pairs: list[Json], argv: list[str], *, complete: bool) -> bool:
+def holds_pairs(log: str, pairs: list[Pair], argv: list[str], *, complete: bool) -> bool:
     """Whether each sample has its side, seed and turn in the log, and none was left out."""
     end = 0
     for pair in pairs:
-        for side in sorted(("control", "candidate"), key=lambda side: side != pair["first"]):
-            outputs, stop = pair[side]["outputs"], sum(pair[side]["stderr"])
+        for side, sample in pair.in_order:
+            outputs, stop = sample.outputs, sum(sample.stderr)
             roles = _CONTROLS if side == "control" else (side,)
-            found = (heading_start(log, outputs[STDOUT][0], r, pair["seed"], argv) for r in roles)
+            found = (heading_start(log, outputs[STDOUT][0], r, pair.seed, argv) for r in roles)
             if end not in found or not _holds(log, stop, _SUCCESS):
                 return False
             end = max(stop + len(_SUCCESS), *map(sum, outputs.values()))

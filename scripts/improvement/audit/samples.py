@@ -5,47 +5,41 @@ from collections.abc import Iterator
 from typing import Any
 
 from improvement.audit import logs
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
+from improvement.model.codec import encode
+from improvement.model.contract import Benchmark, Contract, Guard
+from improvement.model.series import Sample, Series
 from improvement.state import readings
-from improvement.verdict import series as contest
-from improvement.verdict.rules import Rule, guard_rule
+from improvement.verdict.series import decide, outputs_differ
 
-Planned = tuple[str, int, Rule, list[Json]]  # the contract's key, the control, the rule, the guards
 _EVERY_LOOK = 64
 
 
-def problems(contract: Json, planned: Planned, series: Json, log: str) -> Iterator[str]:
-    key, against, rule, guards = planned
-    benchmark, verdict = contract[key], series["verdict"]
-    terms = {
-        "benchmark": key,
-        "against": against,
-        "max_ratio": benchmark["max_ratio"],
-        "rule": rule._asdict(),
-        "guards": {g["name"]: guard_rule(g, benchmark)._asdict() for g in guards},
-    }
-    if series | terms != series:
+def problems(contract: Contract, planned: Series, series: Series, log: str) -> Iterator[str]:
+    if series._replace(warmup=[], pairs=[], verdict=None) != planned:
         yield "was judged by a rule that the contract does not give"
-    pairs, taken = series["pairs"], series["warmup"] + series["pairs"]
-    if pairs and len(series["warmup"]) != benchmark["warmup"]:
+    benchmark, verdict = contract.benchmarks[planned.benchmark], series.verdict
+    guards = [guard for guard in contract.guards if guard.name in planned.guards]
+    pairs, taken = series.pairs, series.warmup + series.pairs
+    if pairs and len(series.warmup) != benchmark.warmup:
         yield "has another warm-up than the contract gives"
-    if not logs.holds_pairs(log, taken, benchmark["argv"], complete=bool(verdict)):
+    if not logs.holds_pairs(log, taken, benchmark.argv, complete=bool(verdict)):
         yield "has other pairs than its log"
     for pair in taken:
-        if not all(_is_read(benchmark, guards, pair[s], log) for s in ("control", "candidate")):
+        if not all(_is_read(benchmark, guards, sample, log) for _, sample in pair.in_order):
             yield "has a sample that its log does not give"
-        if verdict and contest.outputs_differ(pair):
+        if verdict and outputs_differ(pair):
             yield "judged outputs that differ"
     if verdict:
-        if not _close(contest.decide(series) | {"why": verdict["why"]}, verdict):
+        if not _close(encode(decide(series)._replace(why=verdict.why)), encode(verdict)):
             yield "has a verdict that its samples do not give"
-        if any(contest.decide(series | {"pairs": pairs[:n]})["code"] for n in _looks(len(pairs))):
+        if any(decide(series._replace(pairs=pairs[:n])).code for n in _looks(len(pairs))):
             yield "took pairs after its verdict was clear"
 
 
-def _is_read(benchmark: Json, guards: list[Json], sample: Json, log: str) -> bool:
+def _is_read(benchmark: Benchmark, guards: list[Guard], sample: Sample, log: str) -> bool:
     try:
-        return sample | readings.read_sample(benchmark, guards, sample, log) == sample
+        return readings.read_sample(benchmark, guards, sample, log) == sample
     except Stop:
         return False
 

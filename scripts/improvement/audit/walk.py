@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from improvement.audit import files
 from improvement.audit.verdicts import Replay
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
+from improvement.model.record import Record, Summary
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import (
@@ -41,9 +42,9 @@ class Audit:
 
     def _check_all(self) -> None:
         # The reverse of the order of writing, so that a live round does no harm.
-        saved: Json | None = None
+        saved: Summary | None = None
         with self._noting(STATE):
-            saved = self.campaign.load(STATE)[0]
+            saved = self.campaign.load(STATE, Summary)[0]
         numbers = self._round_numbers()
         last = max(numbers, default=0)
         with self._noting(MANIFEST):
@@ -58,7 +59,7 @@ class Audit:
         for number in sorted(numbers | first_of_gaps):
             name = record_of(number)
             if number == last and not self.campaign.has(name):
-                if not (saved and saved.get("records") == last):
+                if not (saved and saved.records == last):
                     name = f"{round_folder(number)}/{OPEN}"
             with self._noting(name):
                 self._check_round(number, name)
@@ -76,10 +77,10 @@ class Audit:
         return numbers
 
     def _check_round(self, number: int, name: str) -> None:
-        record, head = self.campaign.load(name)
+        record, head = self.campaign.load(name, Record)
         is_open = name != record_of(number)
         before = self.summaries[-1] if len(self.summaries) == number else None
-        if record["round"] != number or (before and record["previous"] != before["head"]):
+        if record.round != number or (before and record.previous != before.head):
             earlier = record_of(number - 1)
             self.sound_rounds = [sound for sound in self.sound_rounds if sound != number - 1]
             self.baseline_is_sound &= number > 1
@@ -93,8 +94,8 @@ class Audit:
                 Replay(self._store, record, before).check()
                 self.sound_rounds.append(number)
 
-    def _check_state(self, saved: Json) -> None:
-        if saved["records"] >= len(self.summaries):
+    def _check_state(self, saved: Summary) -> None:
+        if saved.records >= len(self.summaries):
             raise corrupt(record_of(len(self.summaries)), "is missing")
         if saved not in self.summaries[-2:]:
             raise corrupt(STATE, "is not what the records add up to")

@@ -1,11 +1,5 @@
 """Gains and readings as text."""
 
-from improvement.base.errors import Json
-
-
-def is_relative(benchmark: Json) -> bool:
-    return benchmark["min_absolute_gain"] is None
-
 
 def amount(gain: float, relative: bool, sign: str = "") -> str:
     """A measured gain. A small one keeps its digits, so that it never reads as a tie."""

@@ -84,6 +84,19 @@ def lstat(path: str) -> os.stat_result | None:
         return None
 
 
+def is_link(path: str) -> bool:
+    info = lstat(path)
+    return bool(info and not (stat.S_ISREG(info.st_mode) or is_folder(info)))
+
+
+def names_in(folder: str) -> list[str]:
+    """Nothing for what is missing, unreadable or no folder."""
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
 def is_folder(info: os.stat_result) -> bool:
     """A real folder: a Windows junction is a link, though its mode says otherwise."""
     return stat.S_ISDIR(info.st_mode) and not getattr(info, "st_reparse_tag", 0) & _NAME_SURROGATE

@@ -1,1 +1,1 @@
-"""Trying a contract before it is frozen: the baseline against itself, then against a wreck."""
+"""Trying a contract before it is frozen: the baseline against a copy, then a spoiled copy."""

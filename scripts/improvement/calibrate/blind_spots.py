@@ -1,12 +1,13 @@
-"""Contracts that notice a wreck, and yet would not notice wrong or faster code."""
+"""Contracts that notice spoiled files, and yet would not notice wrong or faster code."""
 
 import re
 
 from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.calibrate.unchanged import Measured
+from improvement.round.context import Context
 from improvement.round.execution import Side
-from improvement.round.trial import Trial
+from improvement.round.gates import given_by
 
 _TIMERS_OUTPUT = (
     r"\bName \(time in \w+\)"  # pytest-benchmark
@@ -18,10 +19,10 @@ _TIMERS_OUTPUT = (
 _MOST_READ = 1 << 20
 
 
-def check_gates(trial: Trial, control: Side) -> None:
-    outputs = control.space.passed or {}
-    gates = trial.contract["gates"]
-    if all(gate["same_output"] and not outputs[gate["name"]]["start"].strip() for gate in gates):
+def check_gates(context: Context, control: Side) -> None:
+    outputs = given_by(control)
+    gates = context.contract.gates
+    if all(gate.same_output and not outputs[gate.name].start.strip() for gate in gates):
         raise Stop(
             "unnoticed",
             "every gate has same_output and prints nothing, so code that does nothing could pass; "
@@ -30,13 +31,13 @@ def check_gates(trial: Trial, control: Side) -> None:
         )
 
 
-def check_metric(trial: Trial, measured: Measured) -> list[str]:
+def check_metric(context: Context, measured: Measured) -> list[str]:
     """Returns warnings."""
-    benchmark = trial.contract["benchmark"]
-    if not benchmark["metric"].get("measure", "").endswith("seconds"):
+    benchmark = context.contract.benchmark
+    if not (benchmark.metric.measure or "").endswith("seconds"):
         return []
-    log = trial.executor.logs[measured.record["log"]]
-    printed = b"".join(disk.chunks(log.path, 0, _MOST_READ)).decode("utf-8", "replace")
+    log = f"{context.cache.folder}/{measured.series.log}"
+    printed = b"".join(disk.chunks(log, 0, _MOST_READ)).decode("utf-8", "replace")
     if re.search(_TIMERS_OUTPUT, printed):
         return [
             "the benchmark's tool times itself, so faster code may not end it sooner; "

@@ -2,22 +2,24 @@
 
 from statistics import median
 
+from improvement.base.amounts import amount
 from improvement.base.errors import Json, Stop
 from improvement.calibrate import noise
 from improvement.calibrate.unchanged import STEADY_PAIRS, Measured
-from improvement.verdict.rules import Rule, least_pairs, win_rule
-from improvement.views.replies import amount
+from improvement.model.contract import Contract
+from improvement.model.series import Rule
+from improvement.verdict.rules import least_pairs, win_rule
 
 _SHORT_SECONDS = 0.01
 
 
-def of_noise(contract: Json, measured: Measured, warnings: list[str]) -> Json:
-    benchmark, values = contract["benchmark"], measured.values
+def of_noise(contract: Contract, measured: Measured, warnings: list[str]) -> Json:
+    benchmark, values = contract.benchmark, measured.series.values
     rule = _rule(contract, "benchmark")
     found = noise.estimate(rule, values)
     smallest = noise.smallest_gain(rule, found)
     if found.bias:
-        bias = f"the same code scores {amount(abs(found.bias), benchmark)} "
+        bias = f"the same code scores {amount(abs(found.bias), benchmark.relative)} "
         bias += f"{'better' if found.bias > 0 else 'worse'} in the candidate's workspace"
         if found.least_bias >= rule.minimum:
             remedy = "look for a path or a cache that differs, or ask for a larger gain"
@@ -28,35 +30,37 @@ def of_noise(contract: Json, measured: Measured, warnings: list[str]) -> Json:
     if len(values) < STEADY_PAIRS:
         warnings.append(f"only {len(values)} pairs were taken, so these figures are rough")
     typical = median(value for pair in values for value in pair)
-    if benchmark["metric"].get("measure", "").endswith("seconds") and typical < _SHORT_SECONDS:
+    if (benchmark.metric.measure or "").endswith("seconds") and typical < _SHORT_SECONDS:
         warnings.append("a sample is mostly process start-up; give the benchmark more work")
     figures = {"median": typical, "noise": found.spread, "bias": found.bias}
     return {"pairs": len(values)} | _rounded(figures | {"smallest_gain": smallest})
 
 
 def of_time(
-    contract: Json, series: dict[str, Measured], cold: float, warm: float, warnings: list[str]
+    contract: Contract, series: dict[str, Measured], preparing: float, warnings: list[str]
 ) -> Json:
-    """`cold` and `warm` are the seconds of build and gates, from nothing and from the control's."""
+    """`preparing` is the seconds of one side's cold build and gates."""
     least = most = 0.0
     for key, measured in series.items():
-        rule, warmup = _rule(contract, key), contract[key]["warmup"]
+        rule, warmup = _rule(contract, key), contract.benchmarks[key].warmup
         least += (warmup + least_pairs(rule)) * measured.pair_seconds
         most += (warmup + rule.max_repeats) * measured.pair_seconds
-    limits = contract["limits"]
+    limits = contract.limits
     # Even a candidate that takes no time at all leaves the control's half.
-    if cold + least / 2 > limits["wall_seconds"]:
-        reason = f"a win takes about {cold + warm + least:.3g} s, which is past limits.wall_seconds"
+    if preparing + least / 2 > limits.wall_seconds:
+        reason = (
+            f"a win takes about {2 * preparing + least:.3g} s, which is past limits.wall_seconds"
+        )
         raise Stop("cannot_accept", f"{reason}; raise it")
-    slow = max(cold, warm) + most
-    campaign = cold + limits["max_rounds"] * slow
-    if campaign > limits["wall_seconds"]:
+    slow = preparing + most
+    campaign = preparing + limits.max_rounds * slow
+    if campaign > limits.wall_seconds:
         warnings.append("limits.wall_seconds may end the campaign before max_rounds does")
-    return _rounded({"clear_win": warm + least, "close_round": slow, "campaign": campaign})
+    return _rounded({"clear_win": preparing + least, "close_round": slow, "campaign": campaign})
 
 
-def _rule(contract: Json, key: str) -> Rule:
-    return win_rule(contract[key], contract["limits"]["max_rounds"], over_incumbent=False)
+def _rule(contract: Contract, key: str) -> Rule:
+    return win_rule(contract.benchmarks[key], contract.limits.max_rounds, over_incumbent=False)
 
 
 def _rounded(figures: dict[str, float]) -> Json:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import NormalDist, median
 from typing import NamedTuple
 
+from improvement.model.series import Rule
 from improvement.verdict.bounds import SIGNS, t_needed, wins_needed
 from improvement.verdict.evidence import Evidence, pair_gain
-from improvement.verdict.rules import Rule
 
 Pairs = Sequence[tuple[float, float]]
 

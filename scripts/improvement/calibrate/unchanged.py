@@ -1,108 +1,98 @@
-"""The baseline against a second copy of itself, which goes a candidate's way."""
+"""The baseline against an unchanged copy of itself, which goes a candidate's way."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from improvement.base.errors import Json, Stop, status_of
-from improvement.round import gates as checks
+from improvement.base.errors import Stop
+from improvement.model.record import Outcome
+from improvement.model.series import Series
+from improvement.round.context import Context
 from improvement.round.execution import Side
-from improvement.round.measure import Series
-from improvement.round.trial import Trial
-from improvement.round.winning import holdout_present
+from improvement.round.holdout import holdout_present
+from improvement.round.measure import measure
+from improvement.round.ready import ready_candidate
+from improvement.verdict import plan
 from improvement.verdict.judge import judge
-from improvement.verdict.rules import guard_rule, screen_rule
+from improvement.verdict.rules import screen_rule
 
 LEAST_PAIRS, STEADY_PAIRS, MOST_PAIRS = 3, 10, 30
 SECONDS = 30  # a slow benchmark gets fewer pairs
 
+T = TypeVar("T")
+
 
 class Measured(NamedTuple):
-    record: Json  # as a round would hold it
+    series: Series
     pair_seconds: float
 
-    @property
-    def values(self) -> list[tuple[float, float]]:
-        return [(p["control"]["value"], p["candidate"]["value"]) for p in self.record["pairs"]]
+
+def without_acceptance_tests(context: Context) -> Context:
+    """The control has shown that the `fails_on_baseline` gates do, and so would a copy."""
+    gates = [gate for gate in context.contract.gates if not gate.fails_on_baseline]
+    contract = context.contract._replace(gates=gates)
+    return context._replace(frozen=context.frozen._replace(contract=contract))
 
 
-def ready_twin(trial: Trial, control: Side) -> Side:
-    """From here on the trial has no `fails_on_baseline` gates: the control showed that they do."""
-    gates = [gate for gate in trial.contract["gates"] if not gate["fails_on_baseline"]]
-    trial.contract = trial.contract | {"gates": gates}
-    with _nothing_was_changed():
-        return checks.ready_candidate(trial, {}, control)
+def ready_copy(context: Context, control: Side) -> Side:
+    return _unless_refused(ready_candidate(context, {}, control))
 
 
-def take_pairs(trial: Trial, key: str, count: int, control: Side, other: Side) -> Measured:
+def take_pairs(
+    context: Context, key: str, count: int, control: Side, other: Side
+) -> Measured | Outcome:
     """Exactly so many: no rule, and no guard, decides before the last."""
-    rule = screen_rule(trial.contract[key])._replace(repeats=count, max_repeats=count)
-    series = Series(trial, key, rule, 0, trial.contract["guards"] if key == "benchmark" else [])
-    for guard in series.record["guards"].values():
-        guard |= {"repeats": count, "max_repeats": count}
-    started = trial.clock.spent()
-    series.measure(control, other)
-    taken = len(series.record["pairs"]) + len(series.record["warmup"])
-    return Measured(series.record, (trial.clock.spent() - started) / taken)
+    contract, started = context.contract, context.clock.spent()
+    rule = screen_rule(contract.benchmarks[key])._replace(repeats=count, max_repeats=count)
+    series = plan.new_series(contract, key, 0, rule, contract.guards if key == "benchmark" else [])
+    guards = {n: own._replace(repeats=count, max_repeats=count) for n, own in series.guards.items()}
+    taken = measure(context, series._replace(guards=guards), control, other)
+    if isinstance(taken, Outcome):
+        return taken
+    return Measured(taken, (context.clock.spent() - started) / len(taken.pairs + taken.warmup))
 
 
-def measure_benchmark(trial: Trial, control: Side, twin: Side) -> Measured:
-    with _nothing_was_changed():
-        first = take_pairs(trial, "benchmark", LEAST_PAIRS, control, twin)
-        pairs = first.record["pairs"]
-        readings = {str([s["value"], s.get("guards")]) for p in pairs for s in _samples(p)}
-        wanted = STEADY_PAIRS if len(readings) == 1 else MOST_PAIRS
-        more = min(wanted, int(SECONDS / first.pair_seconds)) - LEAST_PAIRS
-        if more <= 0:
-            return first
-        rest = take_pairs(trial, "benchmark", more, control, twin)
-    return rest._replace(record=rest.record | {"pairs": pairs + rest.record["pairs"]})
+def measure_benchmark(context: Context, control: Side, copy: Side) -> Measured:
+    first = _unless_refused(take_pairs(context, "benchmark", LEAST_PAIRS, control, copy))
+    pairs = first.series.pairs
+    readings = {str([sample.value, sample.guards]) for pair in pairs for _, sample in pair.in_order}
+    wanted = STEADY_PAIRS if len(readings) == 1 else MOST_PAIRS
+    more = min(wanted, int(SECONDS / first.pair_seconds)) - LEAST_PAIRS
+    if more <= 0:
+        return first
+    rest = _unless_refused(take_pairs(context, "benchmark", more, control, copy))
+    return rest._replace(series=rest.series._replace(pairs=pairs + rest.series.pairs))
 
 
-def measure_holdout(trial: Trial, control: Side, twin: Side) -> Measured:
-    with _nothing_was_changed(), holdout_present(trial, control, twin):
-        return take_pairs(trial, "holdout", LEAST_PAIRS, control, twin)
+def measure_holdout(context: Context, control: Side, copy: Side) -> Measured:
+    with holdout_present(context, [control, copy]):
+        return _unless_refused(take_pairs(context, "holdout", LEAST_PAIRS, control, copy))
 
 
-def check_guards(trial: Trial, measured: Measured) -> list[str]:
+def check_guards(context: Context, measured: Measured) -> list[str]:
     """Refuses a guard that the baseline breaks, and warns of those that noise keeps undecided."""
-    warnings = []
-    for guard in trial.contract["guards"]:
-        name, pairs = guard["name"], measured.record["pairs"]
-        rule = guard_rule(guard, trial.contract["benchmark"])
-        rule = rule._replace(repeats=len(pairs), max_repeats=len(pairs))
-        verdict = judge(
-            rule, [(a["guards"][name], b["guards"][name]) for a, b in map(_samples, pairs)]
-        )
-        if verdict.decision == "fail":
+    warnings, series, count = [], measured.series, len(measured.series.pairs)
+    for name, rule in series.guards.items():
+        found = judge(rule._replace(repeats=count, max_repeats=count), series.guard_values(name))
+        if found.decision == "fail":
             raise Stop(
                 "cannot_accept",
-                f"the baseline itself fails the guard {name}: at {verdict.medians[1]:.4g}, "
-                f"{verdict.why}; loosen it, unless candidates are meant to cure that",
+                f"the baseline itself fails the guard {name}: at {found.medians.candidate:.4g}, "
+                f"{found.why}; loosen it, unless candidates are meant to cure that",
             )
-        if verdict.decision != "pass" and len(pairs) >= STEADY_PAIRS:
+        if found.decision != "pass" and count >= STEADY_PAIRS:
             warnings.append(f"noise may leave the guard {name} undecided; loosen it")
     return warnings
 
 
-def _samples(pair: Json) -> tuple[Json, Json]:
-    return pair["control"], pair["candidate"]
-
-
-@contextmanager
-def _nothing_was_changed() -> Iterator[None]:
-    """Whatever rejects the twin would reject any candidate, so the contract is at fault."""
-    try:
-        yield
-    except Stop as stop:
-        if status_of(stop.code) != "rejected":
-            raise
-        cause = stop.reason.replace("the candidate", "the copy")
-        remedy = "no candidate could win like this"
-        if stop.code == "output_differs":
-            remedy = (
-                "keep timings and unseeded chance out of the output; "
-                "remove same_output only if a gate without it tests the answers"
-            )
-        reason = f"an unchanged copy of the baseline is rejected ({stop.code}): {cause}; {remedy}"
-        raise Stop("cannot_accept", reason, **stop.details) from None
+def _unless_refused(result: T | Outcome) -> T:
+    """Whatever rejects the copy would reject any candidate, so the contract is at fault."""
+    if not isinstance(result, Outcome):
+        return result
+    remedy = "no candidate could win like this"
+    if result.code == "output_differs":
+        remedy = (
+            "keep timings and unseeded chance out of the output; "
+            "remove same_output only if a gate without it tests the answers"
+        )
+    cause = result.reason.replace("the candidate", "the copy")
+    reason = f"an unchanged copy of the baseline is rejected ({result.code}): {cause}; {remedy}"
+    raise Stop("cannot_accept", reason, failure=result.failure)

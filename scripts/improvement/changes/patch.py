@@ -6,11 +6,13 @@ they give is part of the state directory's format. The choice of hunks counts on
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from improvement.changes.binary import binary_body
 from improvement.changes.change import Change, File
 from improvement.changes.diff import Edit, diff_lines, split_lines
+from improvement.model.record import Changed
 
 MAX_TEXT_BYTES = 8_000_000
 MAX_TEXT_LINES = 500_000
@@ -35,6 +37,16 @@ def file_patch(change: Change, *, complete: bool) -> FilePatch:
         sum(part.added for part in parts),
         sum(part.removed for part in parts),
     )
+
+
+def write_patch(changes: Sequence[Change], write: Callable[[bytes], object]) -> Changed:
+    """The patch for reading, a file at a time."""
+    added = removed = 0
+    for change in changes:
+        patch = file_patch(change, complete=False)
+        write(patch.text)
+        added, removed = added + patch.added, removed + patch.removed
+    return Changed(len(changes), added, removed)
 
 
 def sections(change: Change) -> list[Change]:
@@ -94,8 +106,6 @@ def _section_patch(change: Change, complete: bool) -> FilePatch:
         old, new = _content(change.old), _content(change.new)
         start += _index_line(change, old, new)
         if not _are_text(old, new, _MAX_EXPORTED_LINES):
-            from improvement.changes.binary import binary_body  # only `export` pays for this
-
             return FilePatch(start + binary_body(old, new), 0, 0)
     elif both := texts(change):
         old, new = both

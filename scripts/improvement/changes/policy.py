@@ -3,13 +3,18 @@
 import json
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
-from improvement.base.errors import Json, Stop
 from improvement.base.paths import parents, within
 from improvement.changes.change import Change
 from improvement.changes.diff import diff_lines, split_lines
 from improvement.changes.patch import MAX_TEXT_BYTES, MAX_TEXT_LINES, same_content, texts
 from improvement.changes.regions import END, START, first_fixed_change
+from improvement.changes.stand_ins import MODULE_ENDINGS, stand_ins
+from improvement.model.contract import ChangePolicy, Contract
+from improvement.model.frozen import Frozen
+from improvement.model.record import Outcome
+from improvement.trees.snapshot import Snapshot
 
 # By merely existing, each of these makes an interpreter, a test runner or a build tool run other
 # code than the contract's commands ask for. All in lower case. `verify` judges old rounds by these
@@ -21,32 +26,62 @@ SELF_LOADING_ENDINGS = (
     *("/pyproject.toml", "/tox.ini", "/setup.cfg"),
     *("/.cargo/config", "/.cargo/config.toml", "/go.work", "/.npmrc", "/gnumakefile"),
 )
-MODULE_ENDINGS = (".py", ".pyw", ".pyc", ".so", ".pyd")
 # Python ends a line at a lone CR, and JavaScript at these others too, where a diff sees none.
 _HIDDEN_LINE_ENDS = ("\r", "\u2028", "\u2029")
+_NOT_AN_EDIT = (
+    "change_policy.editable_regions allows no new or deleted file, and no change of mode or link; "
+    "restore it as in the baseline"
+)
+_UNREADABLE = (
+    f"it holds a NUL byte or is over {MAX_TEXT_BYTES // 10**6} MB or {MAX_TEXT_LINES:,} lines, "
+    "so change_policy cannot check it; restore it as in the baseline"
+)
 
 
-def check_scope(contract: Json, changes: Sequence[Change]) -> None:
-    allowed, protected = contract["allowed_changes"], contract["protected_paths"]
+def refusal(frozen: Frozen, tree: Snapshot, changes: Sequence[Change]) -> Outcome | None:
+    """Why the tree is turned away before any command runs, if it is."""
+    contract = frozen.contract
+    return (
+        check_scope(contract, changes)
+        or _check_stand_ins(frozen, tree, changes)
+        or check_policy(contract.change_policy, changes)
+    )
+
+
+def check_scope(contract: Contract, changes: Sequence[Change]) -> Outcome | None:
+    allowed, protected = contract.allowed_changes, contract.protected_paths
     # A link in the place of a folder above a protected path would redirect that path.
     above = {folder for path in protected for folder in parents(path)}
     if paths := [c.path for c in changes if within(c.path, protected) or c.path in above]:
-        raise Stop(
+        return Outcome(
             "protected_changed",
             f"protected_paths changed: {_listed(paths)}; restore them as in the baseline",
         )
     if paths := [c.path for c in changes if not within(c.path, allowed)]:
-        raise Stop(
+        return Outcome(
             "out_of_scope",
             f"changed outside allowed_changes: {_listed(paths)}; "
             f"undo that, and change only {_listed(allowed) or 'what a new contract allows'}",
         )
     if paths := [c.path for c in changes if _new_self_loader(c) and c.path not in allowed]:
-        raise Stop(
+        return Outcome(
             "policy",
             f"new files that a tool loads by itself: {_listed(paths)}; "
             "remove them, or name each in allowed_changes of a new contract",
         )
+    return None
+
+
+def _check_stand_ins(frozen: Frozen, tree: Snapshot, changes: Sequence[Change]) -> Outcome | None:
+    if not frozen.surroundings:
+        return None
+    new = {c.path: c.new.kind == "link" for c in changes if c.new and not c.old}
+    for path, other in stand_ins(frozen.contract, frozen.surroundings.modules, tree, new):
+        remedy = "give it another name, or name it in allowed_changes of a new contract"
+        return Outcome(
+            "policy", f"the new file {_short(path)} could stand in for {other}; {remedy}"
+        )
+    return None
 
 
 def _new_self_loader(change: Change) -> bool:
@@ -67,27 +102,29 @@ def loads_itself(path: str, kind: str = "file") -> bool:
     return path.endswith(SELF_LOADING_ENDINGS)
 
 
-def check_policy(policy: Json, changes: Sequence[Change]) -> None:
-    max_files, max_lines = policy["max_files"], policy["max_lines"]
-    denied, regions = policy["denied_patterns"], policy["editable_regions"]
+def check_policy(policy: ChangePolicy, changes: Sequence[Change]) -> Outcome | None:
+    max_files, max_lines = policy.max_files, policy.max_lines
+    denied, regions = policy.denied_patterns, policy.editable_regions
     if max_files is not None and len(changes) > max_files:
-        raise Stop(
+        return Outcome(
             "policy",
             f"{len(changes)} files differ from the baseline, over change_policy.max_files "
             f"({max_files}): {_listed([c.path for c in changes])}; change fewer",
         )
     if max_lines is None and not denied and not regions:
-        return
+        return None
     patterns = [re.compile(pattern) for pattern in denied]
     total = 0
     for change in changes:
-        if regions:
-            _check_is_edit(change)
+        if regions and not _is_edit(change):
+            return _refusal(change, None, _NOT_AN_EDIT)
         if same_content(change) or (change.new is None and max_lines is None):
             continue
-        old, new = _lines(change)
+        if (both := texts(change)) is None:
+            return _refusal(change, None, _UNREADABLE)
+        old, new = map(split_lines, both)
         if regions and (number := first_fixed_change(old, new)):
-            raise _refusal(
+            return _refusal(
                 change,
                 number,
                 f"change_policy.editable_regions allows changes only between {START} and {END}; "
@@ -96,7 +133,7 @@ def check_policy(policy: Json, changes: Sequence[Change]) -> None:
         for edit in diff_lines(old, new):
             total += edit.old_end - edit.old_start + edit.new_end - edit.new_start
             if max_lines is not None and total > max_lines:
-                raise _refusal(
+                return _refusal(
                     change,
                     edit.new_start + 1,
                     f"added and removed lines pass change_policy.max_lines ({max_lines}) here; "
@@ -104,31 +141,13 @@ def check_policy(policy: Json, changes: Sequence[Change]) -> None:
                 )
             for index in range(edit.new_start, edit.new_end):
                 if problem := _line_problem(new[index], patterns):
-                    raise _refusal(change, index + 1, problem)
+                    return _refusal(change, index + 1, problem)
+    return None
 
 
-def _check_is_edit(change: Change) -> None:
+def _is_edit(change: Change) -> bool:
     old, new = change.old, change.new
-    if not (old and new and old.kind == new.kind != "link"):
-        raise _refusal(
-            change,
-            None,
-            "change_policy.editable_regions allows no new or deleted file, and no change of "
-            "mode or link; restore it as in the baseline",
-        )
-
-
-def _lines(change: Change) -> tuple[list[bytes], list[bytes]]:
-    both = texts(change)
-    if both is None:
-        raise _refusal(
-            change,
-            None,
-            f"it holds a NUL byte or is over {MAX_TEXT_BYTES // 10**6} MB or "
-            f"{MAX_TEXT_LINES:,} lines, so change_policy cannot check it; "
-            "restore it as in the baseline",
-        )
-    return split_lines(both[0]), split_lines(both[1])
+    return bool(old and new and old.kind == new.kind != "link")
 
 
 def _line_problem(line: bytes, patterns: list[re.Pattern[str]]) -> str | None:
@@ -137,8 +156,6 @@ def _line_problem(line: bytes, patterns: list[re.Pattern[str]]) -> str | None:
         return "a lone CR or Unicode line separator hides lines from change_policy; use LF or CRLF"
     plain = text
     if patterns and not text.isascii():
-        from unicodedata import normalize
-
         # Python skips a BOM, and reads a name in full-width letters as the plain one.
         plain = normalize("NFKC", text.removeprefix("\ufeff"))
     for pattern in patterns:
@@ -150,8 +167,8 @@ def _line_problem(line: bytes, patterns: list[re.Pattern[str]]) -> str | None:
     return None
 
 
-def _refusal(change: Change, line: int | None, problem: str) -> Stop:
-    return Stop("policy", f"{_short(change.path)}{f':{line}' if line else ''}: {problem}")
+def _refusal(change: Change, line: int | None, problem: str) -> Outcome:
+    return Outcome("policy", f"{_short(change.path)}{f':{line}' if line else ''}: {problem}")
 
 
 def _listed(paths: Sequence[str]) -> str:

@@ -2,56 +2,63 @@
 
 import os
 
+from improvement.base.amounts import amount
 from improvement.base.errors import Json, Stop
-from improvement.calibrate import blind_spots, scratch
-from improvement.calibrate import forecast as outlook
-from improvement.calibrate import sensitivity as wreck
-from improvement.calibrate import unchanged as twin
-from improvement.round import gates as checks
-from improvement.round import winning
-from improvement.round.trial import Trial
-from improvement.views.replies import amount
+from improvement.calibrate import blind_spots, forecast, scratch, sensitivity, unchanged
+from improvement.round import admit
+from improvement.round.clock import Clock
+from improvement.round.context import Context
+from improvement.round.freeze import read_contract
+from improvement.round.measure import check_usage_is_counted
+from improvement.round.ready import ready_control
+from improvement.views import progress
 
 
 def run(contract: str, baseline: str) -> Json:
-    with scratch.scratch_trial(contract, baseline) as trial:
-        terms, clock = trial.contract, trial.clock
-        _check_reviewer(trial)
-        files = wreck.changeable(trial)
-        built_since = scratch.copy_checkout(trial, files) if trial.in_checkouts else 0
-        started = clock.spent()
-        trial.check_inputs()
-        control = checks.ready_control(trial, 0, "baseline")
-        cold = clock.spent() - started
-        blind_spots.check_gates(trial, control)
-        second = twin.ready_twin(trial, control)
-        warm = clock.spent() - started - cold
-        series = {"benchmark": twin.measure_benchmark(trial, control, second)}
-        warnings = twin.check_guards(trial, series["benchmark"])
-        warnings += blind_spots.check_metric(trial, series["benchmark"])
-        if terms["holdout"]:
-            series["holdout"] = twin.measure_holdout(trial, control, second)
+    terms, clock = read_contract(contract), Clock([progress.show])
+    with scratch.scratch_context(terms, baseline, clock) as context:
+        _check_reviewer(context)
+        files = sensitivity.changeable(context)
+        built_since = scratch.copy_checkout(context) if terms.in_checkouts else 0
+        admit.check_inputs(context)
+        control = ready_control(context, 0, "baseline")
+        blind_spots.check_gates(context, control)
+        context, started = unchanged.without_acceptance_tests(context), clock.spent()
+        copy = unchanged.ready_copy(context, control)
+        preparing = clock.spent() - started
+        series = {"benchmark": unchanged.measure_benchmark(context, control, copy)}
+        warnings = unchanged.check_guards(context, series["benchmark"])
+        warnings += blind_spots.check_metric(context, series["benchmark"])
+        if terms.holdout:
+            series["holdout"] = unchanged.measure_holdout(context, control, copy)
         if files:
-            warnings += wreck.Wreck(trial, control, series).check(files, built_since)
-        winning.check_usage_is_counted(trial, control)
-    figures = outlook.of_noise(terms, series["benchmark"], warnings)
-    seconds = outlook.of_time(terms, series, cold, warm, warnings)
+            warnings += sensitivity.Check(context, control, series).run(files, built_since)
+        check_usage_is_counted(context, control)
+    figures = forecast.of_noise(terms, series["benchmark"], warnings)
+    seconds = forecast.of_time(terms, series, preparing, warnings)
     if not files:
-        warnings.append("no changeable file exists yet, so none was wrecked")
-    elif not trial.contract["gates"]:
-        warnings.append("every gate fails on the baseline, so none was tried on wrecked files")
+        warnings.append("no changeable file exists yet, so none was spoiled")
+    elif not context.contract.gates:
+        warnings.append("every gate fails on the baseline, so none was tried on spoiled files")
+    smallest = figures["smallest_gain"]
     reason = "the contract works; " + (
-        f"a gain of {amount(figures['smallest_gain'], terms['benchmark'])} or more can be proven"
-        if figures["smallest_gain"]
+        f"a gain of {amount(smallest, terms.benchmark.relative)} or more can be proven"
+        if smallest
         else "no noise was seen, so any gain can be proven"
     )
-    reply = {"status": "ok", "reason": reason, **figures, "seconds": seconds, "sandbox": trial.tier}
+    reply = {
+        "status": "ok",
+        "reason": reason,
+        **figures,
+        "seconds": seconds,
+        "sandbox": context.tier,
+    }
     return reply | ({"warnings": list(dict.fromkeys(warnings))} if warnings else {})
 
 
-def _check_reviewer(trial: Trial) -> None:
+def _check_reviewer(context: Context) -> None:
     """It is not run, as it may cost money, but one that is missing would never approve."""
-    review = trial.contract["review"]
-    if review and (name := review["argv"][0]) not in trial.programs:
-        if not os.path.isfile(os.path.join(trial.baseline, name)):
+    review = context.contract.review
+    if review and (name := review.argv[0]) not in context.programs:
+        if not os.path.isfile(os.path.join(context.baseline, name)):
             raise Stop("cannot_accept", f"review.argv: {name} is not installed; correct it")

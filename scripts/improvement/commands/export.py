@@ -16,9 +16,9 @@ def run(state: str, round: int | None, patch: str | None, tree: str | None) -> J
     campaign = Campaign(state)
     standing = campaign.checked_summary() if round is None else campaign.summary_after(round)
     if round is None:
-        if not standing["incumbent"]:
+        if not standing.incumbent:
             raise Stop("no_incumbent", "no round has been accepted; choose one with --round")
-        round = standing["incumbent"]["round"]
+        round = standing.incumbent.round
     with distrusting(MANIFEST):
         store = Store(campaign)
         safety.check_contained(store.snapshot({}), MANIFEST)
@@ -37,8 +37,8 @@ def run(state: str, round: int | None, patch: str | None, tree: str | None) -> J
             with output.new_folder(tree, campaign.folder) as root:
                 _write_tree(store, snapshot, root)
     written = {"patch": patch, "files": len(delta)} if patch else {"tree": tree}
-    verdict = {"verdict": campaign.record(round)["status"]} if round else {}
-    return {"status": "ok", "round": round} | verdict | written | {"head": standing["head"]}
+    verdict = {"verdict": campaign.record(round).status} if round else {}
+    return {"status": "ok", "round": round} | verdict | written | {"head": standing.head}
 
 
 def _write_tree(store: Store, snapshot: Snapshot, root: str) -> None:

@@ -1,41 +1,54 @@
 """`screen`: a look at a candidate, off the record."""
 
-from collections import deque
-
 from improvement.base import identity
+from improvement.base.amounts import amount
 from improvement.base.errors import Json
-from improvement.round import admit as admission
-from improvement.round import gates as checks
-from improvement.round import winning
-from improvement.round.measure import Series
-from improvement.round.trial import off_the_record
+from improvement.changes.patch import write_patch
+from improvement.model.record import Outcome
+from improvement.round import admit
+from improvement.round.clock import Clock
+from improvement.round.context import Context, open_context, start_launcher
+from improvement.round.measure import check_untouched, measure
+from improvement.round.ready import ready_candidate, ready_control, ready_warm_candidate
 from improvement.state.campaign import Campaign
+from improvement.verdict import plan
 from improvement.verdict.rules import screen_rule
-from improvement.views import replies
+from improvement.views import progress, replies
 
 
 def run(state: str, candidate: str, gates_only: bool) -> Json:
-    with off_the_record(Campaign(state), candidate) as trial:
-        identity.check(trial.frozen["runner"])
-        delta = trial.snapshot_candidate()
-        trial.check_inputs()
-        changes, changed = trial.store.changes(delta), Json()
-        admission.refuse_secrets(trial.store, delta, trial.executor.secrets)
-        admission.admit(trial.contract, changes)
-        deque(admission.counted_patch(changes, changed), 0)
-        control = checks.ready_control(trial, trial.incumbent)
-        side = checks.ready_candidate(trial, delta, control)
-        if gates_only:
-            trial.check_untouched(side)
-            return {"status": "ok", "reason": "in scope, and the gates pass", "changed": changed}
-        benchmark = trial.contract["benchmark"]
-        series = Series(trial, "benchmark", screen_rule(benchmark), trial.incumbent)
-        verdict = series.measure(control, side)
-        if verdict["code"] == "implausible":
-            raise winning.refusal(trial, verdict, trial.incumbent)
-        gain, name = (
-            replies.amount(verdict["gain"], benchmark),
-            winning.control_name(trial.incumbent),
-        )
-        reason = f"an estimated gain of {gain} over {name}; only `evaluate` can accept it"
-        return {"status": "ok", "reason": reason} | replies.figures(verdict | {"changed": changed})
+    campaign = Campaign(state)
+    identity.check(campaign.frozen.runner)
+    launcher, clock = start_launcher(campaign.frozen), Clock([progress.show])
+    parts = campaign, campaign.frozen, campaign.summary(), candidate, launcher, clock
+    with open_context("look", *parts) as context:
+        result = _screen(context, gates_only)
+    return replies.of_outcome(result) if isinstance(result, Outcome) else result
+
+
+def _screen(context: Context, gates_only: bool) -> Json | Outcome:
+    contract, incumbent = context.contract, context.incumbent
+    delta = admit.take_candidate(context, check_baseline=False)
+    if refusal := admit.refusal(context, delta):
+        return refusal
+    changed = {"changed": write_patch(context.store.changes(delta), len)._asdict()}
+    control = ready_control(context, incumbent)
+    side = ready_warm_candidate(context, delta, control) or ready_candidate(context, delta, control)
+    if isinstance(side, Outcome):
+        return side
+    if gates_only:
+        reply = {"status": "ok", "reason": "in scope, and the gates pass"}
+        return check_untouched(context, [side]) or reply | changed
+    series = plan.new_series(contract, "benchmark", incumbent, screen_rule(contract.benchmark), [])
+    taken = measure(context, series, control, side)
+    if isinstance(taken, Outcome):
+        return taken
+    assert taken.verdict
+    if taken.verdict.code == "implausible" and (refusal := plan.refusal(taken)):
+        return refusal
+    gain, name = (
+        amount(taken.verdict.gain, contract.benchmark.relative),
+        plan.control_name(incumbent),
+    )
+    reason = f"an estimated gain of {gain} over {name}; only `evaluate` can accept it"
+    return {"status": "ok", "reason": reason} | replies.figures(taken.verdict) | changed

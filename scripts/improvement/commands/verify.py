@@ -20,25 +20,25 @@ def run(state: str, head: str | None) -> Json:
     audit = Audit(campaign)
     if audit.damage and audit.was_overtaken():
         audit = Audit(campaign)
-    heads, newest = [state["head"] for state in audit.summaries], audit.summaries[-1]
+    heads, newest = [state.head for state in audit.summaries], audit.summaries[-1]
     pinned = {"pinned_rounds": heads.index(head)} if head in heads else {}
     if audit.damage:
         raise _damaged(audit.damage, audit.baseline_is_sound, audit.sound_rounds, **pinned)
     if head and not pinned:
         reason = "no record has that head: the history was rolled back or rewritten"
         raise Stop("head_mismatch", f"{reason}, or it is another campaign's", head=heads[-1])
-    reason = f"every checksum matches, and {newest['records']} rounds were recomputed"
-    if head and (later := newest["records"] - heads.index(head)):
+    reason = f"every checksum matches, and {newest.records} rounds were recomputed"
+    if head and (later := newest.records - heads.index(head)):
         reason += f"; the last {later} came after the head that you gave"
-    if campaign.has(round_folder(newest["records"] + 1)):
-        reason += f"; round {newest['records'] + 1} is still open, or was cut off"
+    if campaign.has(round_folder(newest.records + 1)):
+        reason += f"; round {newest.records + 1} is still open, or was cut off"
     return {
         "status": "ok",
         "reason": reason,
-        "rounds": newest["records"],
-        "incumbent": newest["incumbent"] and newest["incumbent"]["round"],
+        "rounds": newest.records,
+        "incumbent": newest.control or None,
         **pinned,
-        "head": newest["head"],
+        "head": newest.head,
     }
 
 

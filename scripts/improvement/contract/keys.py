@@ -4,9 +4,9 @@ from improvement.contract.commands import ARGV, NAME, VARIABLE, VARIABLES, comma
 from improvement.contract.reader import OUTPUT_READER, READER
 from improvement.contract.shapes import Key, array, either, exactly_one, record, refined
 from improvement.contract.values import (
+    ANY_PATH,
     BOOLEAN,
     IGNORE_PATTERN,
-    OUTSIDE_PATH,
     REGEX,
     choice,
     number,
@@ -99,7 +99,7 @@ SANDBOX = {
     "enabled": Key(BOOLEAN, "Confine commands as far as the system allows.", True),
     "require": Key(choice("process", "landlock", "namespaces"), "The weakest tier.", "process"),
     "network": Key(BOOLEAN, "Let commands reach the network.", False),
-    "writable": Key(array(OUTSIDE_PATH, "a list of paths"), "Outside paths open to writes.", []),
+    "writable": Key(array(ANY_PATH, "a list of paths"), "Paths that commands may write.", []),
 }
 
 MINIMUMS = ("min_relative_gain", "min_absolute_gain")

@@ -6,13 +6,15 @@ from improvement.contract.problems import Problems, Wrong
 from improvement.contract.relations import RULES
 from improvement.contract.shapes import INVALID, check
 from improvement.contract.syntax import MAX_BYTES, parse
+from improvement.model.codec import decode
+from improvement.model.contract import Contract
 
 __all__ = ["MAX_BYTES", "load_contract"]
 
 DEFAULT_MAX_REPEATS = 40
 
 
-def load_contract(data: bytes) -> Json:
+def load_contract(data: bytes) -> Contract:
     """Raises Stop("bad_contract") with `problems`, each a line "key.path: cause; remedy"."""
     problems = Problems()
     try:
@@ -25,7 +27,7 @@ def load_contract(data: bytes) -> Json:
         _relate(contract, problems)
     if problems.found:
         raise problems.stop()
-    return contract
+    return decode(Contract, contract)
 
 
 def _complete(contract: Json) -> None:

@@ -39,6 +39,13 @@ def shared_paths_stand_apart(contract: Json) -> Found:
             )
 
 
+def writable_paths_are_copied(contract: Json) -> Found:
+    for path in contract["sandbox"]["writable"]:
+        if within(path, contract["shared_paths"]):
+            remedy = "move its folder to source_paths, so that it is copied"
+            yield "sandbox.writable", f"{show(path)} lies in shared_paths; {remedy}"
+
+
 def holdout_can_be_hidden(contract: Json) -> Found:
     hidden = contract["holdout"]["paths"] if contract["holdout"] else []
     if hidden and contract["run_in"] == "checkout":
@@ -120,6 +127,7 @@ def sandbox_can_be_had(contract: Json) -> Found:
 RULES: tuple[Callable[[Json], Found], ...] = (
     inside_the_scope,
     shared_paths_stand_apart,
+    writable_paths_are_copied,
     holdout_can_be_hidden,
     one_minimum,
     gains_can_be_reached,

@@ -4,12 +4,12 @@ import re
 import warnings
 from typing import Any
 
+from improvement.base.paths import is_outside
 from improvement.contract.problems import Problems, Wrong, show
 from improvement.contract.shapes import Shape, array, closest, mismatch, refined
 from improvement.contract.syntax import BACKSLASH
 
 MAX_TEXT = 4096
-ABSOLUTE = r"^([/\\]|[A-Za-z]:[/\\]|~([/\\]|$))"
 
 BOOLEAN = Shape("true or false", (bool,), {"type": "boolean"}, lambda value, *_: value)
 
@@ -69,7 +69,7 @@ def no_controls(value: str, controls: str = r"[\x00-\x1f]") -> str:
 
 def relative(value: str) -> str:
     parts = [part for part in re.split(r"[/\\]", no_controls(value)) if part not in ("", ".")]
-    if re.match(ABSOLUTE, value) or (parts and re.match("[A-Za-z]:", parts[0])):
+    if is_outside(value) or (parts and re.match("[A-Za-z]:", parts[0])):
         raise Wrong(f"{show(value)} is absolute; write it relative to the project's root")
     if ".." in parts:
         raise Wrong(f'{show(value)} uses ".."; write a path from the project\'s root down')
@@ -78,10 +78,12 @@ def relative(value: str) -> str:
     return "/".join(parts) or "."
 
 
-def _absolute(value: str) -> str:
-    if not re.match(ABSOLUTE, no_controls(value)):
-        raise Wrong(f"{show(value)} is relative; write an absolute path, or start it with ~/")
-    return value
+def _anywhere(value: str) -> str:
+    if is_outside(no_controls(value)):
+        return value
+    if (path := relative(value)) == ".":
+        raise Wrong("names the whole tree; name the files or folders that commands rewrite")
+    return path
 
 
 def _compiles(value: str) -> str:
@@ -103,6 +105,6 @@ def paths(least: int = 0) -> Shape:
     return refined(listed, lambda found: list(dict.fromkeys(found)))
 
 
-OUTSIDE_PATH = refined(text("an absolute path"), _absolute, pattern=ABSOLUTE)
+ANY_PATH = refined(text("a path in the tree, or an absolute one"), _anywhere)
 REGEX = refined(text("a regular expression"), _compiles)
 IGNORE_PATTERN = refined(text("a gitignore pattern"), no_controls)

@@ -1,9 +1,10 @@
 """Starting, confining, timing and cleaning up processes: one file a platform or tier."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
+from improvement.model.contract import Sandbox
 from improvement.process.command import TIERS, Launcher
 
 if sys.platform == "win32":
@@ -14,25 +15,17 @@ else:
 __all__ = ["find_program", "free_core", "launcher", "link", "start"]
 
 
-def start(
-    sandbox: Json, paths: Sequence[str] = (), meanwhile: Callable[[], object] = tuple
-) -> Launcher:
-    """The strongest tier that works here and reaches `paths`.
-
-    Call it early: see `posix.Supervised`.
-    `meanwhile` runs once, while the first tier is being set up.
-    """
+def start(sandbox: Sandbox, paths: Sequence[str] = ()) -> Launcher:
+    """The strongest tier that works here and reaches `paths`. Call it while the runner is small."""
     refusals = []
-    for tier in TIERS[: TIERS.index(sandbox["require"]) + 1] if sandbox["enabled"] else TIERS[2:]:
-        started = launcher(tier, sandbox["network"], paths)
-        meanwhile()
+    for tier in TIERS[: TIERS.index(sandbox.require) + 1] if sandbox.enabled else TIERS[2:]:
+        started = launcher(tier, sandbox.network, paths)
         if not (refusal := started.refusal()):
             return started
         refusals.append(f"{tier}: {refusal}")
-        meanwhile = tuple
     raise Stop(
         "sandbox_unavailable",
-        f"sandbox.require is {sandbox['require']}, which this machine denies "
+        f"sandbox.require is {sandbox.require}, which this machine denies "
         f"({'; '.join(refusals)}); use a machine that allows it, or a contract that asks for less",
     )
 

@@ -41,7 +41,6 @@ class Finished(NamedTuple):
     wall_seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_rss_bytes: int = 0
-    quiet: bool = False  # no watched folder, of any side, gained or lost an entry
 
 
 class Launcher(Protocol):

@@ -32,9 +32,9 @@ class Family:
     def enter(self, view: str, core: int | None) -> None:
         """In the child, just before exec."""
 
-    def after(self) -> tuple[str, str, bool]:
-        """The `problem`, `detail` and `quiet` of the command that has just ended."""
-        return "", "", False
+    def after(self) -> tuple[str, str]:
+        """The `problem` and `detail` of the command that has just ended."""
+        return "", ""
 
     def sweep(self, pid: int) -> list[Usage]:
         """Kills and reaps whatever is left of the command `pid`; returns what that had used."""

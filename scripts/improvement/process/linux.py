@@ -44,9 +44,9 @@ class LinuxFamily(Family):
             os.sched_setaffinity(0, (core,))  # moves this process there
             os.sched_setaffinity(0, self.cores)
 
-    def after(self) -> tuple[str, str, bool]:
+    def after(self) -> tuple[str, str]:
         moved, uncounted, self.uncounted = self.watches.moved(), self.uncounted, False
-        return "moved" if moved else "uncounted" if uncounted else "", moved, self.watches.quiet()
+        return "moved" if moved else "uncounted" if uncounted else "", moved
 
     def kill(self, pid: int) -> None:
         """Orphans become this process's children, so killing children until none is left is all."""

@@ -47,7 +47,7 @@ class Namespaces(LinuxFamily):
         _build(view)
         # The folders above the tree can lie in the private /tmp, where a command could swap them.
         above = [os.path.relpath(path, view.at) for path in parents(view.at)]
-        self.watches.add(view.at, above, only_moves=True)
+        self.watches.add(view.at, above)
         self.watches.add(view.at, view.folders)
         if name in self.views:
             os.close(self.views[name][1])

@@ -114,7 +114,7 @@ class Supervisor:
             status, ended, usages = self._wait(pid, time.monotonic() + command.seconds)
         finally:
             leftovers = self.family.sweep(pid)
-        problem, detail, quiet = self.family.after()
+        problem, detail = self.family.after()
         notes = b""
         with suppress(BlockingIOError):
             notes = os.read(self.notes, 1 << 16)
@@ -131,7 +131,6 @@ class Supervisor:
             round(ended - started, 9),
             round(max(sum(used.ru_utime + used.ru_stime for used in usages) - own_cpu, 1e-6), 6),
             max(used.ru_maxrss for used in usages) * RSS_UNIT,
-            quiet,
         )
 
     def _become(self, command: Command) -> NoReturn:

@@ -10,17 +10,20 @@ Listener = Callable[[Json], None]
 
 class Clock:
     def __init__(self, listeners: list[Listener]) -> None:
-        self.allowed = float("inf")
+        self._allowed = float("inf")
         self.listeners = listeners
         self._started = time.monotonic()
         self._progress: Json = {}
+
+    def allow(self, seconds: float) -> None:
+        self._allowed = seconds
 
     def spent(self) -> float:
         return round(time.monotonic() - self._started, 4)
 
     def left(self) -> float:
         """Raises once nothing is."""
-        left = self.allowed - self.spent()
+        left = self._allowed - self.spent()
         if left <= 0:
             raise self.out_of_time()
         return left
@@ -35,7 +38,7 @@ class Clock:
 
     def waited(self, seconds: float) -> None:
         self._started += seconds
-        self.announce("waiting for another runner's turn to end")
+        self.announce("waiting for another runner to finish measuring")
 
     def tick(self) -> None:
         for listener in self.listeners:

@@ -4,12 +4,13 @@ import os
 import time
 from collections.abc import Callable, Iterable
 
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
+from improvement.model.frozen import Frozen
 from improvement.state.store import Store
 from improvement.trees import scan, shared
 from improvement.trees.scope import Scope
 from improvement.trees.snapshot import Delta
-from improvement.workspace.cache_folder import Slot
+from improvement.workspace.cache_folder import CacheFolder
 
 Stats = Iterable[tuple[str, os.stat_result]]
 SETTLED_NS = 20_000_000  # file times can be this coarse, so a newer stat could hide a later edit
@@ -18,18 +19,25 @@ SETTLED_NS = 20_000_000  # file times can be this coarse, so a newer stat could 
 class Drift:
     """Hashes only what has a stat that differs from the last time that it was found sound."""
 
-    def __init__(self, slot: Slot, store: Store, scope: Scope) -> None:
-        self.slot, self.store, self.scope = slot, store, scope
-        self.frozen: Json = store.campaign.frozen
-        self.sound: dict[str, str] = slot.take("signatures") or {}
-        self.seen: dict[str, str] = {}
+    def __init__(self, frozen: Frozen, cache: CacheFolder, store: Store, scope: Scope) -> None:
+        self.frozen, self.cache, self.store, self.scope = frozen, cache, store, scope
+        self._key = store.campaign.frozen_head
+        self._sound: dict[str, str] = cache.take("signatures", self._key) or {}
+        self._seen: dict[str, str] = {}
+
+    def signatures(self) -> dict[str, str]:
+        return self._sound
+
+    def learn(self, signatures: dict[str, str]) -> None:
+        """Those that a fork of this process found."""
+        self._sound = signatures
 
     def check_checkout(self, root: str, number: int, delta: Delta) -> None:
         """`root` must hold the tree of round `number`: the baseline, or the incumbent."""
         whose = f"round {number}'s" if number else "the baseline"
         code = "incumbent_drift" if number else "baseline_drift"
         remedy = f"restore it (`export --round {number} --tree` writes the frozen files)"
-        if not number and self.frozen["contract"]["run_in"] == "copy":
+        if not number and not self.frozen.contract.in_checkouts:
             remedy = f"if you edit it in place, give it as --candidate; else {remedy}"
         if not os.path.isdir(root):
             raise Stop(code, f"{whose} checkout {root} is gone; {remedy}")
@@ -48,7 +56,7 @@ class Drift:
         self._unless_known(f"{number} {root}", scan.stats(self.scope.walk(root)), rehash)
 
     def check_shared(self, root: str, *, by_content: bool = False) -> None:
-        for path, frozen in self.frozen["shared"].items():
+        for path, frozen in self.frozen.shared.items():
             place = os.path.join(root, path)
             if not os.path.exists(place):
                 raise Stop("baseline_drift", f"the shared path {place} is gone; restore it")
@@ -62,11 +70,11 @@ class Drift:
             if by_content:
                 rehash()
             else:
-                self.seen[place] = self._unless_known(place, shared.stats(place), rehash)
+                self._seen[place] = self._unless_known(place, shared.stats(place), rehash)
 
     def shared_touched(self) -> str | None:
         """A shared file written since `check_shared`, even if the change was undone."""
-        for place, seen in self.seen.items():
+        for place, seen in self._seen.items():
             if not os.path.exists(place):
                 return place
             if scan.signature(shared.stats(place))[0] != seen:
@@ -74,13 +82,13 @@ class Drift:
         return None
 
     def save(self) -> None:
-        self.slot.save("signatures", self.sound)
+        self.cache.save("signatures", self._key, self._sound)
 
     def _unless_known(self, key: str, stats: Stats, rehash: Callable[[], None]) -> str:
         started = time.time_ns()
         signature, newest = scan.signature(stats)
-        if self.sound.get(key) != signature:
+        if self._sound.get(key) != signature:
             rehash()
             if newest < started - SETTLED_NS:
-                self.sound[key] = signature
+                self._sound[key] = signature
         return signature

@@ -7,25 +7,31 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from improvement import process
 from improvement.base import disk
-from improvement.base.errors import Json
-from improvement.process.command import Command, Finished, Launcher
-from improvement.round import environment as toolchain
-from improvement.round import output
+from improvement.model.frozen import Frozen
+from improvement.model.record import Program
+from improvement.model.series import Span
+from improvement.process.command import Command, Finished, Launcher, View
+from improvement.round import environment, output
 from improvement.round.clock import Clock
-from improvement.round.output import Masker, Span, Spool
+from improvement.round.output import Masker, Spool
 from improvement.state.ledger import Log
+from improvement.workspace.cache_folder import CacheFolder
 from improvement.workspace.copy import Copy
-from improvement.workspace.space import Space
+from improvement.workspace.workspace import Workspace
 
 
 class Side(NamedTuple):
     role: str  # candidate, control, baseline or reviewer
-    space: Space
+    workspace: Workspace
+    warm: bool = False  # built on the control's products
 
 
 class Ran(NamedTuple):
+    stage: str
     argv: list[str]
+    seed: int
     finished: Finished
     log: Log
     stdout: Span
@@ -41,23 +47,46 @@ def fresh_seed() -> int:
 class Executor:
     def __init__(
         self,
-        frozen: Json,
-        programs: Json,
+        frozen: Frozen,
+        programs: dict[str, Program],
         launcher: Launcher,
+        cache: CacheFolder,
         clock: Clock,
         open_log: Callable[[str], Log],
     ) -> None:
-        self.frozen, self.programs, self.launcher, self.clock = frozen, programs, launcher, clock
-        self.limits: Json = frozen["contract"]["limits"]
-        self.open_log = open_log
-        self.stirs = 0  # commands after which some source folder may have other entries
-        self.logs: dict[str, Log] = {}
-        self.environment = toolchain.environment(frozen)
-        self.secrets = output.secrets(toolchain.passed(frozen["contract"]).values())
+        self._frozen, self._programs, self._launcher = frozen, programs, launcher
+        self._cache, self._clock, self._open_log = cache, clock, open_log
+        self._logs: dict[str, Log] = {}
+        self._starts: list[tuple[int, str]] = []  # each command's, as a file time, with its role
+        self.environment = environment.environment(frozen)
+        self.secrets = output.secrets(environment.passed(frozen.contract).values())
+        self.rss_floor_bytes = launcher.rss_floor_bytes
+
+    @property
+    def tier(self) -> str:
+        return self._launcher.tier
+
+    def program_hash(self, name: str) -> str | None:
+        return self._programs[name].sha256 if name in self._programs else None
+
+    def prepare(self, name: str, view: View) -> None:
+        self._launcher.prepare(name, view)
+
+    def leave_sandbox(self) -> None:
+        self._launcher.close()
+        self._launcher = process.start(self._frozen.contract.sandbox._replace(enabled=False))
+
+    def role_running_when_changed(self, file: str) -> str | None:
+        """Whose command last changed the file or, if it is gone, the nearest folder above it."""
+        while not (info := disk.lstat(file)):
+            file = os.path.dirname(file)
+        changed = getattr(info, disk.CHANGED)
+        return next((role for start, role in reversed(self._starts) if start <= changed), None)
 
     def run(
         self,
         side: Side,
+        stage: str,
         argv: list[str],
         log_name: str,
         seed: int,
@@ -65,66 +94,71 @@ class Executor:
         stdin: str | None = None,
         watch_usage: bool = False,
     ) -> Ran:
-        seconds = min(self.limits["command_seconds"], self.clock.left())
-        log = self.logs.get(log_name) or self.logs.setdefault(log_name, self.open_log(log_name))
+        limits, workspace = self._frozen.contract.limits, side.workspace
+        seconds = min(limits.command_seconds, self._clock.left())
+        log = self._logs.get(log_name) or self._logs.setdefault(log_name, self._open_log(log_name))
         out = f"out-{os.urandom(4).hex()}.json"  # some tools choose the format by the ending
-        spool = Spool(f"{side.space.slot.folder}/stderr")
+        spool = Spool(f"{self._cache.folder}/stderr")
         stdout = Masker(self.secrets, log.write)
-        with self._at_the_common_path(side.space) as (tree, tmp):
-            values = {"python": self.frozen["interpreter"]["executable"], "seed": str(seed)}
+        if self.tier == "process":
+            self._starts.append((self._cache.now(), side.role))
+        with self._at_the_common_path(workspace) as (tree, tmp):
+            values = {"python": self._frozen.interpreter.executable, "seed": str(seed)}
             filled = _fill(argv, values | {"out": os.path.join(tmp, out)})
             command = Command(
-                view=side.space.name,
-                program=self.programs[argv[0]]["path"] if argv[0] in self.programs else filled[0],
+                view=workspace.name,
+                program=self._programs[argv[0]].path if argv[0] in self._programs else filled[0],
                 argv=filled,
                 env=_private(tree, tmp) | self.environment,
                 cwd=tree,
                 stdin=stdin,
                 seconds=seconds,
-                output_bytes=self.limits["output_bytes"],
+                output_bytes=limits.output_bytes,
                 core=core,
                 watch_usage=watch_usage,
             )
             log.write(f"==== {side.role}, seed {seed}: {json.dumps(argv)}\n".encode())
             start = log.size
             try:
-                finished = self.launcher.run(command, stdout.write, spool.write, self._tick(log))
+                finished = self._launcher.run(command, stdout.write, spool.write, self._tick(log))
             finally:
                 stdout.close()
-                stdout_span = [start, log.size - start]
-                stderr_span = output.append(log, "standard error", spool.drain(), self.secrets)
+                printed = start, log.size - start
+                stderr = output.append(log, "standard error", spool.drain(), self.secrets)
         log.write(f"\n---- {finished.problem or f'exit {finished.exit_code}'}\n".encode())
         log.flush()
-        self.stirs += not finished.quiet
-        if finished.problem == "timeout" and seconds < self.limits["command_seconds"]:
-            raise self.clock.out_of_time()
-        return Ran(argv, finished, log, stdout_span, stderr_span, tree, f"{side.space.tmp}/{out}")
+        if finished.problem == "timeout" and seconds < limits.command_seconds:
+            raise self._clock.out_of_time()
+        return Ran(
+            stage, argv, seed, finished, log, printed, stderr, tree, f"{workspace.tmp}/{out}"
+        )
 
     def close(self) -> None:
-        self.launcher.close()
-        for log in self.logs.values():
+        self._launcher.close()
+        for log in self._logs.values():
             os.close(log.fd)
 
     def _tick(self, log: Log) -> Callable[[], None]:
         def tick() -> None:
             log.flush()  # so that a person can follow a long command
-            self.clock.tick()
+            self._clock.tick()
 
         return tick
 
     @contextmanager
-    def _at_the_common_path(self, space: Space) -> Iterator[tuple[str, str]]:
+    def _at_the_common_path(self, workspace: Workspace) -> Iterator[tuple[str, str]]:
         """The tree and the temporary folder as the command sees them. A path can bias a timing."""
-        if self.launcher.tier == "namespaces":
-            yield self.frozen["baseline"]["path"] if isinstance(space, Copy) else space.tree, "/tmp"
+        if self.tier == "namespaces":
+            is_copy = isinstance(workspace, Copy)
+            yield self._frozen.baseline.path if is_copy else workspace.tree, "/tmp"
             return
-        common = os.path.join(space.slot.folder, "run")
+        common = os.path.join(self._cache.folder, "run")
         disk.remove(common)
-        disk.rename(space.home, common)
+        disk.rename(workspace.home, common)
         try:
-            yield space.tree.replace(space.home, common), os.path.join(common, "tmp")
+            yield workspace.tree.replace(workspace.home, common), os.path.join(common, "tmp")
         finally:
-            disk.rename(common, space.home)
+            disk.rename(common, workspace.home)
 
 
 def _fill(argv: list[str], values: dict[str, str]) -> list[str]:

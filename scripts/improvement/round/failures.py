@@ -1,83 +1,137 @@
-"""Turning a failed command into a reply: whose doing it was, and what would cure it."""
+"""What went wrong with a command, whose doing it was, and what would cure it."""
 
 import os
 import re
+from typing import NamedTuple
 
-from improvement.base.errors import Json, Stop
-from improvement.round import hints, output
+from improvement.base import disk
+from improvement.base.errors import Stop
+from improvement.base.paths import within
+from improvement.model.contract import Limits
+from improvement.model.record import Failure, Outcome
+from improvement.model.series import Span
+from improvement.round.context import Context
 from improvement.round.execution import Ran, Side
+from improvement.state.readings import tail
+from improvement.trees.ignore import Ignore
 
-TAIL = 2400
+_TAIL = 2400
+_DENIED = "read-only file system|EROFS|permission denied|EACCES|resource busy"
+_NO_NETWORK = "unreachable|name resolution|resolve host|EAI_AGAIN|dial (tcp|udp)|connection refused"
 
 
-def describe(ran: Ran, stage: str) -> Json:
-    """The `failure` field: the end of both streams, each given the room that the other leaves."""
-    stderr = _last_lines(ran, ran.stderr, max(TAIL // 2, TAIL - ran.stdout[1]))
-    stdout = _last_lines(ran, ran.stdout, TAIL - len(stderr))
+class Symptom(NamedTuple):
+    code: str
+    what: str  # completes "the command ..."
+    advice: str = ""
+
+
+def of_process(ran: Ran, code: str, limits: Limits) -> Symptom | None:
+    """None if the command ran to its end and exited with 0."""
+    finished = ran.finished
+    if finished.problem == "timeout":
+        return Symptom("timeout", f"ran past limits.command_seconds ({limits.command_seconds:g} s)")
+    if finished.problem == "output_limit":
+        return Symptom(
+            "output_limit", f"printed more than limits.output_bytes ({limits.output_bytes})"
+        )
+    if finished.problem == "not_started":
+        return Symptom(code, f"could not start {ran.argv[0]} ({finished.detail}; is it installed?)")
+    if finished.problem == "moved":
+        return Symptom("mutated", f"moved the fingerprinted folder {finished.detail}")
+    if finished.problem == "uncounted":
+        what = "ignored SIGCHLD, which hides its children's CPU time and memory,"
+        return Symptom("bad_metric", what, "leave that signal alone, or measure wall_seconds")
+    if finished.exit_code and finished.exit_code < 0:
+        return Symptom(code, f"was killed by signal {-finished.exit_code}")
+    return Symptom(code, f"exited with {finished.exit_code}") if finished.exit_code else None
+
+
+def of_command(context: Context, side: Side, ran: Ran, symptom: Symptom) -> Outcome:
+    """A changed source explains a failure better than its symptom does."""
+    failure = describe(ran)
+    if not ran.stage.startswith("build ") and (path := side.workspace.touched()):
+        return mutated(context, side, path, failure=failure)
+    advice = [symptom.advice] if symptom.advice else _advice(context, side, ran, failure.output)
+    reason = "; ".join([f"{ran.stage} {symptom.what} on the {side.role}", *advice])
+    return charge(context, side, Outcome(symptom.code, reason, failure))
+
+
+def mutated(
+    context: Context, side: Side, path: str, how: str = "changed", failure: Failure | None = None
+) -> Outcome:
+    reason = (
+        f"a command {how} {path} on the {side.role}'s side; commands must leave the sources alone: "
+        "write to the temporary folder, or name the path in the contract's `ignore` or, for a "
+        "fixture that tests rewrite, in sandbox.writable"
+    )
+    outcome = Outcome("mutated", reason, failure)
+    # With no sandbox, a candidate's command can reach the control's files.
+    if context.executor.role_running_when_changed(f"{side.workspace.tree}/{path}") == "candidate":
+        if how == "changed":
+            return outcome
+    return charge(context, side, outcome)
+
+
+def charge(context: Context, side: Side, outcome: Outcome) -> Outcome:
+    """Returns a candidate's fault. The control's is an error, which costs no round."""
+    if side.role == "candidate":
+        return outcome
+    context.sides.distrust(side)
+    details = {"failure": outcome.failure} if outcome.failure else {}
+    raise Stop("control_failed", outcome.reason, **details)
+
+
+def describe(ran: Ran) -> Failure:
+    """The end of both streams, each given the room that the other leaves."""
+    stderr = _last_lines(ran, ran.stderr, max(_TAIL // 2, _TAIL - ran.stdout[1]))
+    stdout = _last_lines(ran, ran.stdout, _TAIL - len(stderr))
     # Both sides run at one path, which may be the baseline's and would send a reader there.
     text = "\n".join(filter(None, (stdout, stderr))).replace(ran.cwd + os.sep, "")
-    return {
-        "stage": stage,
-        "exit_code": ran.finished.exit_code,
-        "output": printable(text),
-        "log": ran.log.shown,
-    }
+    return Failure(ran.stage, ran.finished.exit_code, _printable(text), ran.log.shown)
 
 
-def _last_lines(ran: Ran, span: output.Span, size: int) -> str:
-    text = output.tail(ran.log.path, span, size).strip()
+def _last_lines(ran: Ran, span: Span, size: int) -> str:
+    text = tail(ran.log.path, span, size).strip()
     return text.partition("\n")[2] or text if span[1] > size else text
 
 
-def printable(text: str) -> str:
+def _printable(text: str) -> str:
     text = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", text).replace("\r\n", "\n").replace("\r", "\n")
     return "".join(c for c in text.expandtabs(4) if c.isprintable() or c == "\n")
 
 
-def of_process(ran: Ran, code: str, limits: Json) -> tuple[str, str] | None:
-    """The code and the symptom, unless the command ran to its end and exited with 0."""
-    finished = ran.finished
-    if finished.problem == "timeout":
-        return "timeout", f"ran past limits.command_seconds ({limits['command_seconds']:g} s)"
-    if finished.problem == "output_limit":
-        return "output_limit", f"printed more than limits.output_bytes ({limits['output_bytes']})"
-    if finished.problem == "not_started":
-        return code, f"could not start {ran.argv[0]} ({finished.detail}; is it installed?)"
-    if finished.problem == "moved":
-        return "mutated", f"moved the fingerprinted folder {finished.detail}"
-    if finished.problem == "uncounted":
-        return "bad_metric", "ignored SIGCHLD, which hides its children's CPU time and memory,"
-    if finished.exit_code and finished.exit_code < 0:
-        return code, f"was killed by signal {-finished.exit_code}"
-    return (code, f"exited with {finished.exit_code}") if finished.exit_code else None
-
-
-def blame(
-    frozen: Json,
-    tier: str,
-    checkout: str | None,
-    side: Side,
-    ran: Ran,
-    stage: str,
-    code: str,
-    what: str,
-) -> Stop:
-    failure = describe(ran, stage)
-    if ran.finished.problem == "uncounted":
-        advice = ["leave that signal alone, or measure wall_seconds"]
-    else:
-        text = failure["output"]
-        advice = [
-            hints.about_the_setting(text, tier, code, frozen),
-            hints.about_the_copy(text + " ".join(ran.argv), side, frozen, checkout),
+def _advice(context: Context, side: Side, ran: Ran, output: str) -> list[str]:
+    """Where the runner's own arrangements may be the cause."""
+    is_offline = context.tier == "namespaces" and not context.contract.sandbox.network
+    if is_offline and re.search(_NO_NETWORK, output, re.IGNORECASE):
+        return ["the sandbox has no network unless sandbox.network is true"]
+    if context.tier != "process" and re.search(_DENIED, output, re.IGNORECASE):
+        return [
+            "the sandbox may have refused a write: sandbox.writable opens an outside folder or a "
+            "fixture, and a generated file belongs under `ignore`"
         ]
-    reason = "; ".join(filter(None, [f"{stage} {what} on the {side.role}", *advice]))
-    return Stop(code if side.role == "candidate" else "control_failed", reason, failure=failure)
+    is_candidate = side.role == "candidate"
+    words = set(re.findall(r"[\w-]+", f"{output} {' '.join(ran.argv)}"))
+    absent = _left_out(context, side, (is_candidate and context.checkout) or context.baseline)
+    if is_candidate and context.checkout != context.baseline:  # the control did without the rest
+        absent = [path for path in absent if not disk.lstat(f"{context.baseline}/{path}")]
+    named = [p for p in absent if os.path.basename(p).lstrip(".").partition(".")[0] in words]
+    advice = ["its output says what to fix" if is_candidate else "its output says why"]
+    if named:
+        why = "only what is in source_paths or shared_paths, and not ignored, is there"
+        advice.append(f"the copy leaves out {', '.join(named[:4])}: {why}")
+    return advice
 
 
-def mutated(side: Side, path: str, how: str = "changed or removed") -> Stop:
-    return Stop(
-        "mutated",
-        f"a command {how} {path} on the {side.role}'s side; commands must leave the sources "
-        "alone, and output belongs in the temporary folder or under the contract's `ignore`",
-    )
+def _left_out(context: Context, side: Side, root: str) -> list[str]:
+    """What the checkout `root` has and a copy lacks."""
+    workspace, contract = side.workspace, context.contract
+    is_litter = Ignore(["!.env*"], {}, [], []).skips
+    return [
+        path
+        for folder in ["", *sorted(f"{name}/" for name in workspace.source_folders)]
+        for name in sorted(disk.names_in(f"{root}/{folder}"))
+        if not disk.lstat(f"{workspace.tree}/{(path := folder + name)}")
+        and not (is_litter(path, False) or within(path, contract.holdout_paths))
+    ]

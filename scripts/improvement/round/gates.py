@@ -1,148 +1,75 @@
-"""Bringing a side to where it can be measured: its workspace, then `build`, then `gates`."""
+"""The gates. They run in order, from what the build left, and leave nothing to the samples."""
 
-import re
 from itertools import zip_longest
+from typing import NamedTuple
 
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
-from improvement.round import failures, output, planted, sides
-from improvement.round.execution import Ran, Side, fresh_seed
-from improvement.round.trial import Trial
-from improvement.state.readings import MAX_READ
-from improvement.trees.snapshot import Delta
-from improvement.workspace.copy import Copy
+from improvement.model.contract import Gate
+from improvement.model.record import Outcome
+from improvement.round import failures, steps
+from improvement.round.context import Context
+from improvement.round.execution import Ran, Side
+from improvement.round.failures import Symptom
 
 _KEPT = 1 << 16  # of the control's output, to show where a candidate's differs
 
 
-def ready_control(trial: Trial, number: int, role: str = "control") -> Side:
-    """Round `number`'s tree (0: the baseline), checked once for as long as its workspace lasts."""
-    side = sides.stand_up_control(trial, number, role)
-    if side.space.passed is None:
-        _check_control(trial, side, number)
-    return side
+class Given(NamedTuple):
+    """What one gate gave, for a candidate's to be held against."""
+
+    sha256: str  # of standard output, if the gate has `same_output`
+    start: bytes
+    planted: list[str]
 
 
-def _check_control(trial: Trial, side: Side, number: int) -> None:
-    outputs = {}
-    try:
-        if not side.space.built.folders:
-            _build(trial, side)
-        for index, gate in enumerate(trial.contract["gates"]):
-            must_fail = gate["fails_on_baseline"] and not number
-            outputs[gate["name"]] = run_step(trial, side, "gate", index, must_fail=must_fail)
-            planted.undo(trial, side, None, after_gate=True)
-        trial.check_untouched(side)
-    except Stop as stop:
-        if stop.code != "mutated":
-            raise
-        raise Stop("control_failed", stop.reason, **stop.details) from None
-    side.space.passed = outputs
+def pass_gates(
+    context: Context, side: Side, control: Side | None, *, is_baseline: bool = False
+) -> Outcome | None:
+    expected = given_by(control) if control else {}
+    given = {}
+    for number, gate in enumerate(context.contract.gates, 1):
+        must_fail = is_baseline and gate.fails_on_baseline
+        result = run_gate(context, side, number, gate, expected.get(gate.name), must_fail=must_fail)
+        if isinstance(result, Outcome):
+            return result
+        given[gate.name] = result
+    path = side.workspace.finish_gates(given, control.workspace if control else None)
+    # A candidate's sources are looked at once its series is over, which spares a pass over them.
+    if path := path or (None if control else side.workspace.touched()):
+        return failures.mutated(context, side, path)
+    return None
 
 
-def ready_candidate(trial: Trial, delta: Delta, control: Side, *, cold: bool = False) -> Side:
-    try:
-        return _check_candidate(trial, delta, control, cold)
-    except Stop as stop:
-        if stop.code != "output_differs" or not _prints_otherwise_now(trial, control):
-            raise
-    return _check_candidate(trial, delta, control, cold)
+def given_by(side: Side) -> dict[str, Given]:
+    assert side.workspace.passed
+    return side.workspace.passed.outputs
 
 
-def _prints_otherwise_now(trial: Trial, control: Side) -> bool:
-    """What the control printed in an earlier round may have held a date, say."""
-    space, checks = control.space, trial.findings["checks"]
-    if not isinstance(space, Copy) or any(check["side"] == control.role for check in checks):
-        return False
-    printed = space.passed
-    space.reset()
-    space.undo_gates()
-    _check_control(trial, control, trial.incumbent if control.role == "control" else 0)
-    return space.passed != printed
-
-
-def _check_candidate(trial: Trial, delta: Delta, control: Side, cold: bool) -> Side:
-    side, stale = sides.stand_up_candidate(trial, delta, None if cold else control)
-    if stale is None:
-        _build(trial, side, control)
-    elif not _builds_on(trial, side, control, stale):
-        trial.check_untouched(side)
-        sides.rebuild_cold(trial, side)
-        _build(trial, side, control)
-    expected, outputs = control.space.passed or {}, {}
-    for index, gate in enumerate(trial.contract["gates"]):
-        outputs[gate["name"]] = run_step(trial, side, "gate", index, like=expected[gate["name"]])
-        planted.undo(trial, side, control, after_gate=True)
-    side.space.passed = outputs
-    return side
-
-
-def _builds_on(trial: Trial, side: Side, control: Side, stale: set[str]) -> bool:
-    """Whether the build went on from the control's products, and made the stale ones again."""
-    try:
-        _build(trial, side, control)
-    except Stop as stop:
-        if stop.code != "build_failed":
-            raise
-        return False  # perhaps only over what was there already, as `mkdir` and `ln -s` do
-    return stale <= side.space.built.files.keys()
-
-
-def _build(trial: Trial, side: Side, control: Side | None = None) -> None:
-    for index in range(len(trial.contract["build"])):
-        run_step(trial, side, "build", index)
-        planted.undo(trial, side, control, after_gate=False)
-    side.space.built = side.space.products.marked
-
-
-def run_step(
-    trial: Trial,
-    side: Side,
-    kind: str,
-    index: int,
-    *,
-    must_fail: bool = False,
-    like: Json | None = None,
-) -> Json:
-    """Runs one build step or gate. Returns what a `same_output` gate is compared by."""
-    step = trial.contract["gates" if kind == "gate" else "build"][index]
-    stage = f"{kind} {step['name']}"
-    like = like if step.get("same_output") else None
-    seed = trial.seeds.setdefault(stage, fresh_seed())
-    trial.clock.announce(f"{stage}, on the {side.role}")
-    ran = trial.executor.run(side, step["argv"], f"{side.role}-{kind}-{index + 1}.log", seed)
-    result: Json = {}
-    if step.get("same_output"):
-        result["sha256"] = disk.sha256(disk.chunks(ran.log.path, *ran.stdout))
-        result["start"] = b"".join(
-            disk.chunks(ran.log.path, ran.stdout[0], min(ran.stdout[1], _KEPT))
-        )
-    problem = _problem(trial, ran, kind, step)
-    if like and not problem and result["sha256"] != like["sha256"]:
-        problem = "output_differs", f"printed {_difference(like['start'], result['start'])}"
+def run_gate(
+    context: Context, side: Side, number: int, gate: Gate, like: Given | None, *, must_fail: bool
+) -> Given | Outcome:
+    ran = steps.run_step(context, side, "gate", number, gate)
+    given = Given(*(_printed(ran) if gate.same_output else ("", b"")), steps.planted(context, side))
+    symptom = steps.symptom_of(context, ran, "gate", gate)
+    if like and not symptom and given.sha256 != like.sha256:
+        symptom = Symptom("output_differs", f"printed {_difference(like.start, given.start)}")
     if must_fail and ran.finished.problem in ("", "timeout"):
-        problem = None if problem else ("gate_failed", "has fails_on_baseline, and yet it passed")
-    check = {"side": side.role, "kind": kind, "name": step["name"], "seed": seed}
-    check |= {"exit_code": ran.finished.exit_code, "seconds": ran.finished.wall_seconds}
-    check |= {"passed": not problem, "log": ran.log.name, "stdout": ran.stdout}
-    trial.findings["checks"].append(check | ({"control_sha256": like["sha256"]} if like else {}))
-    if problem:
-        raise trial.blame(side, ran, stage, *problem)
-    return result
+        symptom = (
+            None if symptom else Symptom("gate_failed", "has fails_on_baseline, yet it passed")
+        )
+    check = steps.check_of(side, ran, "gate", gate, passed=not symptom)
+    context.journal.note_check(check._replace(control_sha256=(like and like.sha256) or None))
+    if symptom:
+        return failures.of_command(context, side, ran, symptom)
+    for path in sorted({*given.planted} - {*like.planted}) if like else ():
+        return failures.mutated(context, side, path, "planted")
+    return given
 
 
-def _problem(trial: Trial, ran: Ran, kind: str, step: Json) -> tuple[str, str] | None:
-    problem = failures.of_process(ran, f"{kind}_failed", trial.contract["limits"])
-    if not problem and not output_as_expected(step, ran.log.path, ran.stdout):
-        return f"{kind}_failed", f"printed nothing that matches {step['expect_stdout']!r}"
-    return problem
-
-
-def output_as_expected(step: Json, log: str, stdout: output.Span) -> bool:
-    if step["expect_stdout"] is None:
-        return True
-    text = output.tail(log, stdout, MAX_READ).replace("\r\n", "\n")
-    return re.search(step["expect_stdout"], text, re.MULTILINE) is not None
+def _printed(ran: Ran) -> tuple[str, bytes]:
+    start, size = ran.stdout
+    digest = disk.sha256(disk.chunks(ran.log.path, start, size))
+    return digest, b"".join(disk.chunks(ran.log.path, start, min(size, _KEPT)))
 
 
 def _difference(control: bytes, candidate: bytes) -> str:

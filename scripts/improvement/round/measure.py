@@ -6,121 +6,161 @@ from itertools import count
 
 from improvement import process
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
+from improvement.model.record import Outcome
+from improvement.model.series import Pair, Sample, Series, Span
 from improvement.round import failures, output
+from improvement.round.context import Context
 from improvement.round.execution import Ran, Side, fresh_seed
-from improvement.round.trial import Trial
+from improvement.round.failures import Symptom
 from improvement.state import readings
-from improvement.verdict import series as contest
-from improvement.verdict.rules import Rule, guard_rule
-from improvement.workspace.measuring_lock import turn
+from improvement.verdict import plan
+from improvement.verdict.series import DIFFERS, decide, outputs_differ
+from improvement.workspace.copy import Copy
+from improvement.workspace.measuring_lock import measuring_lock
 
 
-class Series:
-    """`key` is the contract's "benchmark" or "holdout"; `against` is the control's round."""
+def win(context: Context, series: Series, control: Side, candidate: Side) -> Outcome | None:
+    taken = measure(context, series, control, candidate)
+    return taken if isinstance(taken, Outcome) else plan.refusal(taken)
 
-    def __init__(
-        self, trial: Trial, key: str, rule: Rule, against: int, guards: list[Json] | None = None
-    ) -> None:
-        self.trial, self.key, self.guards = trial, key, guards or []
-        self.benchmark: Json = trial.contract[key]
-        self.files = readings.result_files(self.benchmark, self.guards)
-        self.all_files = readings.result_files(self.benchmark, trial.contract["guards"])
-        self.record: Json = {
-            "benchmark": key,
-            "against": against,
-            "log": f"{key}-against-{against}.log",
-            "rule": rule._asdict(),
-            "guards": {g["name"]: guard_rule(g, self.benchmark)._asdict() for g in self.guards},
-            "max_ratio": self.benchmark["max_ratio"],
-            "warmup": [],
-            "pairs": [],
-            "verdict": None,
-        }
 
-    def measure(self, control: Side, candidate: Side) -> Json:
-        trial, record = self.trial, self.record
-        trial.findings["series"].append(record)
-        sides = {"control": control, "candidate": candidate}
-        figures: Json = {}
-        with turn(self.benchmark["exclusive"], trial.clock.waited):
-            for number in count(1 - self.benchmark["warmup"]):
-                if self.key == "holdout":
-                    trial.clock.announce("holdout")
-                else:
-                    trial.clock.announce("measuring" if number > 0 else "warming up", **figures)
-                self._take_pair(sides, record["pairs" if number > 0 else "warmup"])
-                if number > 0:
-                    verdict = contest.decide(record)
-                    figures = {"pairs": number, "gain": verdict["gain"]}
-                    if verdict["code"]:
-                        break
-        for side in sides.values():
-            self._reset(side)
-        trial.check_untouched(control, candidate)
-        record["verdict"] = verdict
-        return verdict
+def measure(context: Context, series: Series, control: Side, candidate: Side) -> Series | Outcome:
+    """Fills a new series with pairs, and returns it with its verdict."""
+    benchmark, clock = context.contract.benchmarks[series.benchmark], context.clock
+    context.journal.note_series(series)
+    _even_out_bytecode(control, candidate)
+    progress: dict[str, float] = {}
+    with measuring_lock(benchmark.exclusive, clock.waited):
+        for number in count(1 - benchmark.warmup):
+            if series.benchmark == "holdout":
+                clock.announce("holdout")
+            else:
+                clock.announce("measuring" if number > 0 else "warming up", **progress)
+            into = series.pairs if number > 0 else series.warmup
+            if refusal := _take_pair(context, series, into, control, candidate):
+                return refusal
+            if number > 0:
+                verdict = decide(series)
+                progress = {"pairs": number, "gain": verdict.gain}
+                if verdict.code:
+                    break
+    if refusal := check_untouched(context, [control, candidate]):
+        return refusal
+    series = series._replace(verdict=verdict)
+    context.journal.note_series(series)
+    return series
 
-    def _take_pair(self, sides: dict[str, Side], into: list[Json]) -> None:
-        # The bound on false accepts rests on this coin being fair and fresh.
-        order = ["control", "candidate"][:: 1 if os.urandom(1)[0] & 1 else -1]
-        pair: Json = {"seed": fresh_seed(), "first": order[0], "core": process.free_core()}
-        runs = {}
-        for name in order:
+
+def check_untouched(
+    context: Context, sides: list[Side], *, by_content: bool = False
+) -> Outcome | None:
+    for side in sides:
+        if path := side.workspace.rehash() if by_content else side.workspace.touched():
             try:
-                pair[name], runs[name] = self._take_sample(sides[name], pair)
-            except Stop as stop:
-                # If the control fails too, the fault is the contract's, whoever went first.
-                if "failure" in stop.details and not into and name == order[0] == "candidate":
-                    self._take_sample(sides["control"], pair)
-                raise
-        into.append(pair)
-        if contest.outputs_differ(pair):
-            reason = f"{contest.DIFFERS} with seed {pair['seed']}; both are in the log"
-            failure = failures.describe(runs["candidate"], self.key)
-            raise Stop("output_differs", reason, failure=failure)
+                return failures.mutated(context, side, path)
+            finally:
+                side.workspace.discard()
+    if by_content:
+        context.drift.check_shared(context.baseline, by_content=True)
+    elif context.tier == "process" and (path := context.drift.shared_touched()):
+        return Outcome("mutated", f"a command changed the shared file {path}; restore it")
+    return None
 
-    def _take_sample(self, side: Side, pair: Json) -> tuple[Json, Ran]:
-        trial = self.trial
-        self._reset(side)
-        for name in self.files:
-            if name != "{out}" and _is_file_in(side.space.tree, f"{side.space.tree}/{name}"):
-                os.unlink(f"{side.space.tree}/{name}")  # a gate's result is not this sample's
-        argv, log = self.benchmark["argv"], self.record["log"]
-        ran = trial.executor.run(side, argv, log, pair["seed"], pair["core"])
-        if problem := failures.of_process(ran, "benchmark_failed", trial.contract["limits"]):
-            raise trial.blame(side, ran, self.key, *problem)
-        sample = {
-            "wall_seconds": ran.finished.wall_seconds,
-            "cpu_seconds": ran.finished.cpu_seconds,
-            "peak_rss_bytes": ran.finished.peak_rss_bytes,
-            "outputs": {readings.STDOUT: ran.stdout} | self._collect(side, ran),
-            "stderr": ran.stderr,
-        }
-        try:
-            return readings.read_sample(
-                self.benchmark, self.guards, sample, ran.log.path
-            ) | sample, ran
-        except Stop as stop:
-            raise trial.blame(
-                side, ran, self.key, stop.code, f"gave no result ({stop.reason})"
-            ) from None
 
-    def _collect(self, side: Side, ran: Ran) -> dict[str, output.Span]:
-        spans = {}
-        for name in self.files:
-            root = side.space.tmp if name == "{out}" else side.space.tree
-            file = ran.out if name == "{out}" else f"{root}/{name}"
-            if _is_file_in(root, file) and os.path.getsize(file) <= readings.MAX_READ:
-                secrets = self.trial.executor.secrets
-                spans[name] = output.append(ran.log, name, disk.chunks(file), secrets)
-        return spans
+def check_usage_is_counted(context: Context, side: Side) -> Outcome | None:
+    """One more sample, after all the measured ones. The watch can interrupt it, so it may fail."""
+    if context.tier == "process" or not readings.reads_usage(context.contract):
+        return None
+    context.clock.announce("checking the measured usage")
+    argv = context.contract.benchmark.argv
+    ran = context.executor.run(side, "benchmark", argv, "usage.log", fresh_seed(), watch_usage=True)
+    symptom = failures.of_process(ran, "benchmark_failed", context.contract.limits)
+    if symptom and ran.finished.problem in ("uncounted", "moved"):
+        return failures.of_command(context, side, ran, symptom)
+    return _reset(context, side)
 
-    def _reset(self, side: Side) -> None:
-        """Just before a side's sample, which also undoes whatever the other side did to it."""
-        for path in side.space.reset(self.trial.executor.stirs):
-            if path not in self.all_files and self.trial.scope.covers(path, False):
-                raise failures.mutated(side, path, "added")
+
+def _even_out_bytecode(*sides: Side) -> None:
+    """Both sides have bytecode for all their modules, or for none."""
+    copies = [side.workspace for side in sides if isinstance(side.workspace, Copy)]
+    wanted = all(copy.has_all_bytecode() for copy in copies)
+    for copy in copies:
+        copy.use_bytecode(wanted)
+
+
+def _take_pair(
+    context: Context, series: Series, into: list[Pair], control: Side, candidate: Side
+) -> Outcome | None:
+    # The bound on false accepts rests on this coin being fair and fresh.
+    first, second = (control, candidate) if os.urandom(1)[0] & 1 else (candidate, control)
+    seed, core = fresh_seed(), process.free_core()
+    taken = {}
+    for side in (first, second):
+        result = _take_sample(context, series, side, seed, core)
+        if isinstance(result, Outcome):
+            if side is first is candidate:  # if the control fails too, the fault is the contract's
+                _take_sample(context, series, control, seed, core)
+            return result
+        taken[side is candidate] = result
+    order = "candidate" if first is candidate else "control"
+    into.append(Pair(seed, order, core, taken[False][0], taken[True][0]))
+    if outputs_differ(into[-1]):
+        reason = f"{DIFFERS} with seed {seed}; both are in the log"
+        return Outcome("output_differs", reason, failures.describe(taken[True][1]))
+    return None
+
+
+def _take_sample(
+    context: Context, series: Series, side: Side, seed: int, core: int | None
+) -> tuple[Sample, Ran] | Outcome:
+    contract, tree = context.contract, side.workspace.tree
+    benchmark = contract.benchmarks[series.benchmark]
+    guards = [guard for guard in contract.guards if guard.name in series.guards]
+    files = readings.result_files(benchmark, guards)
+    # With no sandbox, the other side could have written here since the last reset.
+    if context.tier == "process" and (path := side.workspace.reset().damaged):
+        return failures.mutated(context, side, path)
+    for name in files:
+        if name != "{out}" and _is_file_in(tree, f"{tree}/{name}"):
+            os.unlink(f"{tree}/{name}")  # what an earlier stage left is not this sample's result
+    ran = context.executor.run(side, series.benchmark, benchmark.argv, series.log, seed, core)
+    if symptom := failures.of_process(ran, "benchmark_failed", contract.limits):
+        return failures.of_command(context, side, ran, symptom)
+    used = ran.finished.wall_seconds, ran.finished.cpu_seconds, ran.finished.peak_rss_bytes
+    outputs = {readings.STDOUT: ran.stdout} | _collect(context, side, ran, files)
+    try:
+        sample = readings.read_sample(
+            benchmark, guards, Sample(*used, outputs, ran.stderr), ran.log.path
+        )
+    except Stop as stop:
+        symptom = Symptom(stop.code, f"gave no result ({stop.reason})")
+        return failures.of_command(context, side, ran, symptom)
+    return _reset(context, side) or (sample, ran)
+
+
+def _collect(context: Context, side: Side, ran: Ran, files: list[str]) -> dict[str, Span]:
+    spans = {}
+    for name in files:
+        root = side.workspace.tmp if name == "{out}" else side.workspace.tree
+        file = ran.out if name == "{out}" else f"{root}/{name}"
+        if _is_file_in(root, file) and os.path.getsize(file) <= readings.MAX_READ:
+            spans[name] = output.append(ran.log, name, disk.chunks(file), context.executor.secrets)
+    return spans
+
+
+def _reset(context: Context, side: Side) -> Outcome | None:
+    contract, (damaged, added) = context.contract, side.workspace.reset()
+    if damaged:
+        return failures.mutated(context, side, damaged)
+    for path in added:
+        benchmarks = contract.benchmarks.values()
+        is_result = any(path in readings.result_files(b, contract.guards) for b in benchmarks)
+        if context.scope.covers(path, False) and not (
+            is_result or side.workspace.is_writable(path)
+        ):
+            return failures.mutated(context, side, path, "added")
+    return None
 
 
 def _is_file_in(root: str, file: str) -> bool:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 
 from improvement.base import disk
+from improvement.model.series import Span
 from improvement.state.ledger import Log
 
-Span = list[int]  # an offset and a length in a log
 # Masking a value as short as "0" would wreck every number, and it is no secret.
 SHORTEST_SECRET = 6
 
@@ -40,12 +40,7 @@ def append(log: Log, title: str, data: Iterable[bytes], secrets: list[bytes]) ->
         masker.write(chunk)
     masker.close()
     log.flush()
-    return [log.size, 0] if start is None else [start, log.size - start]
-
-
-def tail(log: str, span: Span, size: int) -> str:
-    size = min(size, span[1])
-    return b"".join(disk.chunks(log, sum(span) - size, size)).decode("utf-8", "replace")
+    return (log.size, 0) if start is None else (start, log.size - start)
 
 
 class Masker:

@@ -1,111 +1,127 @@
 """One round on the record, from the candidate's checkout to the appended record."""
 
 from improvement.base import interrupts
-from improvement.base.errors import Json, Stop, as_stop
-from improvement.process.forks import together
-from improvement.round import admit as admission
-from improvement.round import gates as checks
-from improvement.round import output, winning
-from improvement.round.trial import Trial
-from improvement.state import ledger, summary
+from improvement.base.amounts import amount
+from improvement.base.errors import Stop, as_stop
+from improvement.model.record import Candidate, Outcome, Record
+from improvement.round import admit, output
+from improvement.round.build import check_generated
+from improvement.round.context import Context
+from improvement.round.execution import Side
+from improvement.round.holdout import win_holdout
+from improvement.round.measure import check_untouched, check_usage_is_counted, win
+from improvement.round.ready import ready_candidate, ready_control, ready_warm_candidate
+from improvement.round.review import review
+from improvement.state import ledger
 from improvement.state.campaign import INTERRUPTED
 from improvement.state.ledger import Ledger
 from improvement.trees import scan
 from improvement.trees.snapshot import Delta
-from improvement.views import replies
+from improvement.verdict import plan
 
 
-def referee(trial: Trial, book: Ledger, note: str | None, author: str | None, retry: bool) -> Json:
-    """Returns the record. A `Stop` means that no round was opened."""
-    try:
-        delta = _take_candidate(trial, book, retry)
-        _open_round(trial, book, delta, note, author)
-        return _finish_round(trial, book, delta)
-    finally:
-        trial.close(ended=bool(summary.spent(book.state, trial.contract["limits"])))
-
-
-def _take_candidate(trial: Trial, book: Ledger, retry: bool) -> Delta:
-    def check_baseline() -> dict[str, str]:
-        if trial.checkout != trial.baseline:  # else the user edits in place
-            trial.drift.check_checkout(trial.baseline, 0, {})
-        return trial.drift.sound
-
-    trial.check_checkout()
-    trial.drift.sound, delta = together(
-        len(trial.store.base), check_baseline, trial.snapshot_candidate
-    )
-    trial.check_inputs()
-    trial.store.check_kept(trial.campaign.delta(trial.incumbent))
-    admission.refuse_secrets(trial.store, delta, trial.executor.secrets)
-    if not retry and (tried := book.tried.get(trial.store.fingerprint(delta))):
-        reason = "round {} already tried this tree ({}); change it"
-        if tried[0] != trial.incumbent and delta:
+def referee(
+    context: Context, book: Ledger, note: str | None, author: str | None, retry: bool
+) -> Record:
+    """A `Stop` means that no round was opened."""
+    delta = admit.take_candidate(context, check_baseline=True)
+    context.store.check_kept(context.campaign.delta(context.incumbent))
+    if not retry and (tried := book.tried.get(context.store.fingerprint(delta))):
+        reason = "round {} already tried this tree ({}); change it".format(*tried)
+        if tried[0] != context.incumbent and delta:
             reason += ", or spend a round with --retry"
-        raise Stop("duplicate", reason.format(*tried), round=tried[0])
-    return delta
-
-
-def _open_round(
-    trial: Trial, book: Ledger, delta: Delta, note: str | None, author: str | None
-) -> None:
-    assert trial.checkout
-    recorded = trial.recorded_programs
-    opening: Json = {
-        "note": output.masked(note, trial.executor.secrets),
-        "author": output.masked(author, trial.executor.secrets),
-        "started": ledger.now(),
-        "seconds": trial.clock.spent(),
-        "control": trial.incumbent,
-        "sandbox": trial.tier,
-        "rss_floor_bytes": trial.executor.launcher.rss_floor_bytes,
-        "programs": {name: now for name, now in trial.programs.items() if name not in recorded},
-        "changed": {},
-        "candidate": {
-            "path": trial.checkout,
-            "git_commit": scan.git_commit(trial.checkout),
-            "tree": trial.store.fingerprint(delta),
-            "changes": delta,
-        },
-    }
-    patch = admission.counted_patch(trial.store.changes(delta), opening["changed"])
-    book.open_round(opening, trial.store, patch)
-
-
-def _finish_round(trial: Trial, book: Ledger, delta: Delta) -> Json:
+        raise Stop("duplicate", reason, round=tried[0])
+    opening = book.open_round(_opening(context, delta, note, author), context.store)
     try:
         try:
-            _play(trial, delta, book.opening["note"])
+            outcome = _play(context, delta, opening.note, retry)
         finally:
             interrupts.hold()
-        gain = replies.amount(trial.findings["gain"], trial.contract["benchmark"])
-        stop = Stop("gain_proven", f"{gain} better than {winning.control_name(trial.incumbent)}")
     except (Exception, KeyboardInterrupt) as error:
         stop = as_stop(error)
-    outcome = {
-        "code": stop.code,
-        "reason": INTERRUPTED if stop.code == "interrupted" else stop.reason,
-        "seconds": trial.clock.spent(),
-    }
-    return book.close_round(outcome | stop.details | trial.findings)
+        reason = INTERRUPTED if stop.code == "interrupted" else stop.reason
+        outcome = Outcome(stop.code, reason, stop.details.get("failure"))
+    return book.close_round(_with_findings(context, opening.ended(outcome, context.clock.spent())))
 
 
-def _play(trial: Trial, delta: Delta, note: str | None) -> None:
-    """Returns only for a winner."""
-    if delta in ({}, trial.campaign.delta(trial.incumbent)):
-        same = winning.control_name(trial.incumbent if delta else 0)
-        raise Stop("unchanged", f"nothing in source_paths differs from {same}; check --candidate")
-    admission.admit(trial.contract, trial.store.changes(delta))
-    controls = {trial.incumbent: checks.ready_control(trial, trial.incumbent)}
-    candidate = checks.ready_candidate(trial, delta, controls[trial.incumbent])
-    winning.win_benchmark(trial, controls, candidate)
-    if trial.contract["holdout"]:
-        winning.win_holdout(trial, controls, candidate)
-    winning.check_usage_is_counted(trial, candidate)
-    if trial.contract["review"]:
-        from improvement.round.review import review  # most contracts have none
+def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outcome:
+    if refusal := admit.unchanged(context, delta) or admit.refusal(context, delta):
+        return refusal
+    control = ready_control(context, context.incumbent)
+    if not retry and (refusal := _shortcut(context, delta, control)):
+        return refusal
+    candidate = ready_candidate(context, delta, control)
+    if isinstance(candidate, Outcome):
+        return candidate
+    controls = {context.incumbent: control}
+    return (
+        _win_benchmark(context, controls, candidate)
+        or win_holdout(context, controls, candidate)
+        or _rehash(context, [*controls.values(), candidate])
+        or check_generated(context, candidate)
+        or check_usage_is_counted(context, candidate)
+        or review(context, delta, note)
+        or _accept(context, candidate)
+    )
 
-        review(trial, delta, replies.figures(trial.findings) | {"note": note})
-    trial.clock.announce("rehashing")
-    trial.check_untouched(*controls.values(), candidate, by_content=True)
-    trial.clock.left()
+
+def _shortcut(context: Context, delta: Delta, control: Side) -> Outcome | None:
+    """An incremental build may be stale, so it can turn a candidate away and do nothing else."""
+    if side := ready_warm_candidate(context, delta, control):
+        refusal = win(context, plan.shortcut(context.contract, context.incumbent), control, side)
+        if refusal and refusal.code == "no_gain":
+            return refusal
+        if not control.workspace.passed:  # discarded, after the candidate had changed its files
+            return refusal
+    return None
+
+
+def _win_benchmark(context: Context, controls: dict[int, Side], candidate: Side) -> Outcome | None:
+    """Adds the baseline to `controls` if the candidate gets as far as meeting it."""
+    for series in plan.to_win(context.contract, "benchmark", context.incumbent):
+        if series.against not in controls:
+            controls[series.against] = ready_control(context, series.against, "baseline")
+        if refusal := win(context, series, controls[series.against], candidate):
+            return refusal
+    return None
+
+
+def _rehash(context: Context, sides: list[Side]) -> Outcome | None:
+    context.clock.announce("rehashing")
+    return check_untouched(context, sides, by_content=True)
+
+
+def _accept(context: Context, candidate: Side) -> Outcome:
+    context.clock.left()
+    context.sides.keep(candidate)
+    gain = plan.figures(context.journal.series, context.incumbent).gain or 0.0
+    size = amount(gain, context.contract.benchmark.relative)
+    return Outcome("gain_proven", f"{size} better than {plan.control_name(context.incumbent)}")
+
+
+def _opening(context: Context, delta: Delta, note: str | None, author: str | None) -> Record:
+    assert context.checkout
+    known = context.frozen.programs | context.summary.programs
+    commit, tree = scan.git_commit(context.checkout), context.store.fingerprint(delta)
+    return Record(
+        note=output.masked(note, context.executor.secrets),
+        author=output.masked(author, context.executor.secrets),
+        started=ledger.now(),
+        seconds=context.clock.spent(),
+        control=context.incumbent,
+        sandbox=context.tier,
+        rss_floor_bytes=context.executor.rss_floor_bytes,
+        programs={name: now for name, now in context.programs.items() if name not in known},
+        candidate=Candidate(context.checkout, commit, tree, delta),
+    )
+
+
+def _with_findings(context: Context, record: Record) -> Record:
+    journal = context.journal
+    return record._replace(
+        checks=journal.checks,
+        series=journal.series,
+        review=journal.review,
+        holdout=plan.holdout_result(context.contract, journal.series, record.control, record.code),
+        **plan.figures(journal.series, record.control)._asdict(),
+    )

@@ -2,57 +2,46 @@
 
 import json
 
-from improvement import process
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
-from improvement.changes.change import Change
 from improvement.changes.patch import file_patch, same_content, texts
+from improvement.model.codec import encode
+from improvement.model.record import Outcome, Reviewed
 from improvement.round import failures
-from improvement.round.execution import Side, fresh_seed
-from improvement.round.trial import Trial
+from improvement.round.context import Context
+from improvement.round.execution import fresh_seed
 from improvement.trees.snapshot import Delta
+from improvement.verdict import plan
 
 
-def review(trial: Trial, delta: Delta, results: Json) -> None:
-    trial.clock.announce("review")
-    changes = trial.store.changes(delta)
-    patch = b"".join(file_patch(change, complete=False).text for change in changes)
-    brief = {
-        "objective": trial.contract["objective"],
-        "diff": patch.decode("utf-8", "replace"),
-        "unreadable": _unreadable(changes),
-    }
-    stdin = f"{trial.slot.folder}/review.json"
-    disk.remove(stdin)
-    disk.create(stdin, [json.dumps(brief | {"results": results}).encode()])
-    trial.executor.launcher.close()
-    trial.executor.launcher = process.start(trial.contract["sandbox"] | {"enabled": False})
-    # A reviewer that lies in the tree must be the frozen one, not the candidate's.
-    space = trial.copy("reviewer")
-    space.tidy()
-    space.become(trial.concealed)
-    trial.show(space)
-    side, argv = Side("reviewer", space), trial.contract["review"]["argv"]
-    ran = trial.executor.run(side, argv, "review.log", fresh_seed(), stdin=stdin)
-    problem = failures.of_process(ran, "review", trial.contract["limits"])
-    said = failures.describe(ran, "review")
-    trial.findings["review"] = {
-        "approved": not problem,
-        "exit_code": said["exit_code"],
-        "reasons": said["output"],
-    }
-    if problem:
-        advice = "answer its reasons, in `failure`, or cure it and use --retry"
-        raise Stop(
-            "review", f"the reviewer did not approve: it {problem[1]}; {advice}", failure=said
-        )
-
-
-def _unreadable(changes: list[Change]) -> list[str]:
-    """Files whose content the diff does not show. One NUL byte in a comment would hide a source."""
-    hidden = [c for c in changes if c.new and not same_content(c) and texts(c) is None]
-    for change in hidden:
+def review(context: Context, delta: Delta, note: str | None) -> Outcome | None:
+    contract = context.contract
+    if not contract.review:
+        return None
+    context.clock.announce("review")
+    changes = context.store.changes(delta)
+    # One NUL byte in a comment would hide a source from the diff.
+    unreadable = [c for c in changes if c.new and not same_content(c) and texts(c) is None]
+    for change in unreadable:
         if change.old and texts(change._replace(new=None)):
             problem = f"{change.path} has become binary or too large for the reviewer to read"
-            raise Stop("review", f"{problem}; keep it text")
-    return [change.path for change in hidden]
+            return Outcome("review", f"{problem}; keep it text")
+    patch = b"".join(file_patch(change, complete=False).text for change in changes)
+    results = encode(plan.figures(context.journal.series, context.incumbent)) | {"note": note}
+    brief = {
+        "objective": contract.objective,
+        "diff": patch.decode("utf-8", "replace"),
+        "unreadable": [change.path for change in unreadable],
+        "results": results | ({"holdout": "pass"} if contract.holdout else {}),
+    }
+    stdin = f"{context.cache.folder}/review.json"
+    disk.remove(stdin)
+    disk.create(stdin, [json.dumps(brief).encode()])
+    context.executor.leave_sandbox()
+    side, argv = context.sides.reviewer(), contract.review.argv
+    ran = context.executor.run(side, "review", argv, "review.log", fresh_seed(), stdin=stdin)
+    symptom, said = failures.of_process(ran, "review", contract.limits), failures.describe(ran)
+    context.journal.note_review(Reviewed(not symptom, said.exit_code, said.output))
+    if not symptom:
+        return None
+    advice = "answer its reasons, in `failure`, or cure it and use --retry"
+    return Outcome("review", f"the reviewer did not approve: it {symptom.what}; {advice}", said)

@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from improvement import process
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
 from improvement.base.paths import parents, within
+from improvement.model.frozen import Frozen
+from improvement.model.record import Program
 from improvement.process.command import View
-from improvement.round import environment as toolchain
+from improvement.round import environment
 from improvement.trees.snapshot import is_file
 from improvement.workspace.cache_folder import root_in, temporary_folders
 from improvement.workspace.copy import Copy
-from improvement.workspace.space import Space
+from improvement.workspace.workspace import Workspace
 
 # Each read-only file is a mount, and programs that read the mount table slow down with its size.
 MAX_READ_ONLY_FILES = 500
@@ -21,70 +22,69 @@ PRIVATE = ["/tmp", "/var/tmp", "/dev/shm"]
 
 
 class Visibility:
-    def __init__(self, frozen: Json, programs: Json, hidden: list[str]) -> None:
-        self.contract: Json = frozen["contract"]
-        self.baseline: str = frozen["baseline"]["path"]
-        self.hidden = list(dict.fromkeys([*hidden, root_in(temporary_folders()[-1])]))
-        self.writable = [
-            check_writable(p, self.hidden) for p in self.contract["sandbox"]["writable"]
+    def __init__(
+        self, frozen: Frozen, programs: dict[str, Program], secret: list[str], repository: list[str]
+    ) -> None:
+        """Both are hidden. What the contract names in the `repository` is let through."""
+        self._contract, self._baseline = frozen.contract, frozen.baseline.path
+        secret = [*secret, root_in(temporary_folders()[-1])]
+        self._hidden = list(dict.fromkeys(secret + repository))
+        self._writable = [
+            check_writable(p, secret) for p in self._contract.sandbox.writable_outside
         ]
-        for folder in self.writable:
+        for folder in self._writable:
             if not os.path.exists(folder):
                 os.makedirs(folder)
-        homes = [*frozen["interpreter"]["prefixes"]]
-        homes += filter(None, (toolchain.virtual_environment(p["path"]) for p in programs.values()))
+        homes = [*frozen.interpreter.prefixes]
+        homes += filter(None, (environment.virtual_environment(p.path) for p in programs.values()))
         homes = [os.path.realpath(home) for home in homes]
         # Shared inputs, and a virtual environment in the checkout, appear in both sides' trees.
-        self.attached: list[str] = [*self.contract["shared_paths"]]
+        attached = [*self._contract.shared_paths]
         for home in homes:
-            path = disk.relative_to(home, self.baseline)
-            if path and path != "." and not within(path, self.attached):
-                self.attached.append(path)
+            path = disk.relative_to(home, self._baseline)
+            if path and path != "." and not within(path, attached):
+                attached.append(path)
+        self.attached = {p: os.path.realpath(os.path.join(self._baseline, p)) for p in attached}
         named = (os.path.realpath(path) for path in dict.fromkeys(_named_paths(frozen, programs)))
-        outside = [path for path in named if not _below(path, self.hidden)]
-        self.outside = [
+        self._outside = [
             path
-            for path in dict.fromkeys(homes + outside)
-            if _below(path, self.hidden + PRIVATE)
-            and not _below(path, [self.baseline, *self.writable])
-            and path not in self.hidden + PRIVATE
+            for path in dict.fromkeys(homes + [path for path in named if not _below(path, secret)])
+            if _below(path, self._hidden + PRIVATE)
+            and not _below(path, [self._baseline, *self._writable])
+            and path not in self._hidden + PRIVATE
         ]
 
-    def view(self, space: Space, tier: str) -> View:
-        """Outside the namespaces tier, this also links the shared inputs into a copy."""
-        at = self.baseline if isinstance(space, Copy) else space.tree
-        visible = [(path, path) for path in self.outside]
-        for path in self.attached:
-            source = os.path.realpath(os.path.join(self.baseline, path))
-            link = os.path.join(space.tree, path)
-            if not isinstance(space, Copy):
-                visible.append((source, source))
-                if os.path.exists(link):
-                    visible.append((os.path.realpath(link),) * 2)
-            else:
+    def view(self, workspace: Workspace, tier: str, building: bool) -> View:
+        """A build may remake a checked-in file, so it is checked afterwards instead."""
+        tree = workspace.tree
+        at = self._baseline if isinstance(workspace, Copy) else tree
+        visible = [(path, path) for path in self._outside]
+        for path, source in self.attached.items():
+            if isinstance(workspace, Copy):
                 visible.append((source, os.path.join(at, path)))
-                if tier != "namespaces" and not os.path.lexists(link):
-                    os.makedirs(os.path.dirname(link), exist_ok=True)
-                    process.link(source, link)
-        hidden = [path for path in self.hidden if path != space.tree]
-        files = self._read_only(space) if tier == "namespaces" else []
+            else:
+                own = os.path.realpath(os.path.join(tree, path))
+                visible += [(place, place) for place in {source, own} if os.path.exists(place)]
+        hidden = [path for path in self._hidden if path != tree]
+        files = self._read_only(workspace) if tier == "namespaces" and not building else []
         above = {folder for path in self.attached for folder in parents(path)}
-        if isinstance(space, Copy):
-            space.attached = above.union(self.attached)
-        folders = [".", *space.source_folders, *above]
-        return View(space.tree, space.tmp, at, hidden, visible, self.writable, files, folders)
+        folders = [path for path in workspace.source_folders if not workspace.is_writable(path)]
+        watched = [".", *folders, *above]
+        return View(tree, workspace.tmp, at, hidden, visible, self._writable, files, watched)
 
-    def _read_only(self, space: Space) -> list[str]:
+    def _read_only(self, workspace: Workspace) -> list[str]:
         """The protected files first; a change to any of the rest is still detected."""
-        protected = self.contract["protected_paths"]
-        folders = tuple(f"{path}/" for path in protected)
-        files = (path for path, entry in space.snapshot.entries() if is_file(entry))
-        first = (
-            path
-            for path, entry in space.snapshot.entries()
-            if (path.startswith(folders) or path in protected) and is_file(entry)
-        )
-        chosen = [*islice(first, MAX_READ_ONLY_FILES), *islice(files, MAX_READ_ONLY_FILES)]
+        protected = tuple(f"{path}/" for path in self._contract.protected_paths)
+
+        def files(prefixes: tuple[str, ...]) -> Iterator[str]:
+            for path, entry in workspace.snapshot.entries():
+                if f"{path}/".startswith(prefixes) and is_file(entry):
+                    if not workspace.is_writable(path):
+                        yield path
+
+        chosen = [
+            path for top in (protected, ("",)) for path in islice(files(top), MAX_READ_ONLY_FILES)
+        ]
         return list(dict.fromkeys(chosen))[:MAX_READ_ONLY_FILES]
 
 
@@ -92,17 +92,20 @@ def check_writable(path: str, hidden: list[str]) -> str:
     path = os.path.realpath(os.path.expanduser(path))
     if _below(path, hidden):
         reason = f"sandbox.writable names {path}, inside a checkout or the state directory"
-        raise Stop("bad_contract", f"{reason}; name a folder outside them")
+        raise Stop(
+            "bad_contract",
+            f"{reason}; name a folder outside them, or a path in the tree from its root",
+        )
     return path
 
 
-def _named_paths(frozen: Json, programs: Json) -> Iterator[str]:
+def _named_paths(frozen: Frozen, programs: dict[str, Program]) -> Iterator[str]:
     """Absolute paths in the commands and the environment, and each program's installation."""
-    words = [word for argv in toolchain.command_lines(frozen["contract"]) for word in argv]
-    for value in toolchain.environment(frozen).values():
+    words = [word for argv in frozen.contract.command_lines for word in argv]
+    for value in environment.environment(frozen).values():
         words += value.split(os.pathsep)
     for program in programs.values():
-        words += [program["path"], os.path.realpath(program["path"])]
+        words += [program.path, os.path.realpath(program.path)]
     for word in words:
         if word.startswith("/") and os.path.exists(word):
             yield word

@@ -5,9 +5,13 @@ import math
 import os
 from collections.abc import Iterator
 from itertools import islice
+from typing import TypeVar
 
 from improvement.base import disk, locks
 from improvement.base.errors import Json, Stop
+from improvement.model.codec import decode
+from improvement.model.frozen import Frozen
+from improvement.model.record import Outcome, Record, Summary
 from improvement.state import records, summary
 from improvement.state.records import (
     FROZEN,
@@ -24,6 +28,8 @@ from improvement.trees.snapshot import Delta
 
 INTERRUPTED = "the round was interrupted; `evaluate --retry` gives this tree a new one"
 
+T = TypeVar("T")
+
 
 class Campaign:
     def __init__(self, folder: str) -> None:
@@ -32,9 +38,8 @@ class Campaign:
             self.has(FROZEN + records.UNFINISHED) or not self.has(MANIFEST)
         ):
             raise Stop("no_campaign", f"{folder} holds no campaign; check --state, or run `init`")
-        self.frozen, self.frozen_head = self.load(FROZEN)
-        with distrusting(FROZEN):
-            self.contract: Json = self.frozen["contract"]
+        self.frozen, self.frozen_head = self.load(FROZEN, Frozen)
+        self.contract = self.frozen.contract
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
@@ -42,88 +47,87 @@ class Campaign:
     def has(self, name: str) -> bool:
         return os.path.lexists(self.path(name))
 
-    def load(self, name: str) -> tuple[Json, str]:
+    def load(self, name: str, kind: type[T]) -> tuple[T, str]:
         """A sealed file, and the SHA-256 by which the next record refers to it."""
         try:
             data = disk.read(self.path(name))
         except FileNotFoundError:
             raise corrupt(name, "is missing") from None
-        return records.unseal(data, name), disk.sha256([data])
+        with distrusting(name):
+            return decode(kind, records.unseal(data, name)), disk.sha256([data])
 
-    def record(self, number: int) -> Json:
+    def record(self, number: int) -> Record:
         name = record_of(number)
         if number < 1 or not self.has(name):
-            last = self.summary()["records"]
+            last = self.summary().records
             if not 0 < number <= last:
                 raise Stop("no_such_round", f"there is no round {number}; the newest is {last}")
-        return self.load(name)[0]
+        return self.load(name, Record)[0]
 
     def delta(self, number: int) -> Delta:
         """How a round's tree differs from the baseline, which is round 0."""
-        return self.record(number)["candidate"]["changes"] if number else {}
+        return self.record(number).candidate.changes if number else {}
 
-    def history(self) -> Iterator[tuple[Json, Json]]:
+    def history(self) -> Iterator[tuple[Record, Summary]]:
         """Every finished round with the summary up to it. The chain must be whole."""
         claimed, state = self.summary(), summary.initial(self.frozen_head)
         agrees = claimed == state
         for record, later in self._rounds_after(state):
             state, agrees = later, agrees or later == claimed
             yield record, state
-        last = state["records"]
+        last = state.records
         # In this order, because a live runner finishes one round before it opens the next.
-        if last < claimed["records"] or self.has(round_folder(last + 2)):
+        if last < claimed.records or self.has(round_folder(last + 2)):
             if not self.has(record_of(last + 1)):
                 raise corrupt(record_of(last + 1), "is missing")
         if not agrees:
             raise corrupt(STATE, "is not what the records add up to")
 
-    def checked_summary(self) -> Json:
+    def checked_summary(self) -> Summary:
         """From the whole chain, so that it is what the head pins."""
         state = summary.initial(self.frozen_head)
         for _, later in self.history():
             state = later
         return state
 
-    def summary_after(self, number: int) -> Json:
+    def summary_after(self, number: int) -> Summary:
         """From the chain as far as that round, so that later damage does not matter."""
         state = summary.initial(self.frozen_head)
         if number:
             self.record(number)  # refuses a round that there never was
         for _, later in islice(self._rounds_after(state), number):
             state = later
-        if state["records"] < number:
-            raise corrupt(record_of(state["records"] + 1), "is missing")
+        if state.records < number:
+            raise corrupt(record_of(state.records + 1), "is missing")
         return state
 
-    def summary(self) -> Json:
+    def summary(self) -> Summary:
         """From `state.json`, which a crash can leave one step behind, in constant time."""
-        state = self.load(STATE)[0] if self.has(STATE) else summary.initial(self.frozen_head)
+        state = (
+            self.load(STATE, Summary)[0] if self.has(STATE) else summary.initial(self.frozen_head)
+        )
         with distrusting(STATE):
-            newest = record_of(state["records"])
-            if self.load(newest)[1] != state["head"]:
+            newest = record_of(state.records)
+            if self.load(newest, Record if state.records else Frozen)[1] != state.head:
                 raise corrupt(newest, f"is not the record that {STATE} names")
         for _, later in self._rounds_after(state):
             state = later
         return state
 
-    def unfinished(self, state: Json) -> Json | None:
+    def unfinished(self, state: Summary) -> Record | None:
         """The opening record of the round after `state`, if that round has begun."""
-        folder = round_folder(state["records"] + 1)
+        folder = round_folder(state.records + 1)
         return self._following(state, f"{folder}/{OPEN}")[0] if self.has(folder) else None
 
-    def interruption(self, opening: Json) -> Json:
-        """The outcome of a round whose runner died."""
-        return {
-            "status": "inconclusive",
-            "code": "interrupted",
-            "reason": INTERRUPTED,
-            "seconds": self.progress(opening["round"]).get("seconds", opening["seconds"]),
-        }
+    def interrupted(self, opening: Record) -> Record:
+        """The record of a round whose runner died."""
+        seconds = self.progress(opening.round).get("seconds", opening.seconds)
+        return opening.ended(Outcome("interrupted", INTERRUPTED), seconds)
 
-    def cut_off(self, state: Json, opening: Json) -> tuple[Json, Json]:
+    def cut_off(self, state: Summary, opening: Record) -> tuple[Record, Summary]:
         """The record and the summary that the next writer will make of an open round."""
-        record = opening | self.interruption(opening)
-        return record, summary.advance(state, record, state["head"])
+        record = self.interrupted(opening)
+        return record, summary.advance(state, record, state.head)
 
     def busy(self) -> bool:
         return locks.is_held(self.path(LOCK))
@@ -136,15 +140,15 @@ class Campaign:
         except (OSError, ValueError, LookupError, TypeError):
             return {}
 
-    def _rounds_after(self, state: Json) -> Iterator[tuple[Json, Json]]:
-        while self.has(name := record_of(state["records"] + 1)):
+    def _rounds_after(self, state: Summary) -> Iterator[tuple[Record, Summary]]:
+        while self.has(name := record_of(state.records + 1)):
             record, head = self._following(state, name)
             with distrusting(name):
                 state = summary.advance(state, record, head)
             yield record, state
 
-    def _following(self, state: Json, name: str) -> tuple[Json, str]:
-        record, head = self.load(name)
-        if (record.get("previous"), record.get("round")) != (state["head"], state["records"] + 1):
+    def _following(self, state: Summary, name: str) -> tuple[Record, str]:
+        record, head = self.load(name, Record)
+        if (record.previous, record.round) != (state.head, state.records + 1):
             raise corrupt(name, "does not follow the record before it")
         return record, head

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from improvement.base.errors import Json, Stop
 
-FORMAT = 1
+FORMAT = 2
 FROZEN, STATE, LOCK = "frozen.json", "state.json", "lock"
 MANIFEST, ARCHIVE = "snapshots/baseline.json", "snapshots/baseline.tar"
 OBJECTS = "snapshots/objects"
@@ -32,7 +32,7 @@ def unseal(data: bytes, name: str) -> Json:
         raise corrupt(name, "does not match its checksum")
     with distrusting(name):
         value: Json = json.loads(data, parse_constant=int)  # which refuses NaN and Infinity
-        if value.pop("format") != FORMAT:
+        if value["format"] not in range(1, FORMAT + 1):
             raise Stop("runner_drift", f"{name} is in a newer format; upgrade improvement-runner")
         del value["checksum"]
     return value

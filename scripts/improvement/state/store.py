@@ -21,7 +21,7 @@ class Store:
         """`checkout` supplies the content of a candidate that is not stored."""
         self.campaign = campaign
         self.checkout = checkout
-        self.baseline_tree: str = campaign.frozen["files"][MANIFEST]
+        self.baseline_tree: str = campaign.frozen.files[MANIFEST]
         self.base = self._manifest()
 
     def snapshot(self, delta: Delta) -> Snapshot:
@@ -59,7 +59,7 @@ class Store:
         """By size alone. A workspace could else be a tree's last copy, and nobody be told."""
         files = filter(snapshot.is_file, delta.values())
         sizes = {f"{OBJECTS}/{snapshot.digest_of(e)}": snapshot.size_of(e) for e in files}
-        for name, size in (sizes | {ARCHIVE: self.campaign.frozen["archive_bytes"]}).items():
+        for name, size in (sizes | {ARCHIVE: self.campaign.frozen.archive_bytes}).items():
             info = disk.lstat(self.campaign.path(name))
             if not info or info.st_size != size:
                 raise corrupt(name, "has the wrong size" if info else "is missing")

@@ -9,6 +9,7 @@ from improvement.base import disk
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import parents
 from improvement.contract.commands import tokens_of, words_of
+from improvement.model.contract import Contract
 from improvement.trees.scope import Scope
 
 _CHECK_FOLDER = (
@@ -77,8 +78,9 @@ class Project:
         ]
 
     def _listing(self, ignore: list[str]) -> list[str]:
-        terms: Json = {"source_paths": ["."], "ignore": ignore, "holdout": None}
-        terms |= {key: [] for key in ("shared_paths", "protected_paths", "allowed_changes")}
+        paths: Json = {"source_paths": ["."], "ignore": ignore}
+        paths |= {key: [] for key in ("shared_paths", "protected_paths", "allowed_changes")}
+        terms = Contract(**Json(dict.fromkeys(Contract._fields), **paths))
         return sorted(path for path, _ in Scope(terms, {}).walk(self.root, freezing=True))
 
     def has(self, path: str) -> bool:

@@ -5,28 +5,25 @@ import posixpath
 from collections.abc import Iterator
 
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
 from improvement.base.paths import parents, within
+from improvement.model.contract import Contract
 from improvement.trees.ignore import Ignore
 
 MAX_FILES = 500_000
 
 
-def holdout_paths(contract: Json) -> list[str]:
-    return contract["holdout"]["paths"] if contract["holdout"] else []
-
-
 class Scope:
     """`source_paths` and the holdout's, less `shared_paths` and whatever is ignored."""
 
-    def __init__(self, contract: Json, gitignores: dict[str, str]) -> None:
-        self.holdout = holdout_paths(contract)
-        self.roots = contract["source_paths"] + self.holdout
-        self.shared = contract["shared_paths"]
+    def __init__(self, contract: Contract, gitignores: dict[str, str]) -> None:
+        self.holdout = contract.holdout_paths
+        self.roots = contract.source_paths + self.holdout
+        self.shared = contract.shared_paths
         self.gitignores = gitignores
-        protected = contract["protected_paths"] + self.holdout
-        named = self.roots + contract["allowed_changes"] + protected
-        self.ignore = Ignore(contract["ignore"], gitignores, protected, named)
+        protected = contract.protected_paths + self.holdout
+        named = self.roots + contract.allowed_changes + protected
+        self.ignore = Ignore(contract.ignore, gitignores, protected, named)
 
     def covers(self, path: str, is_folder: bool) -> bool:
         return (

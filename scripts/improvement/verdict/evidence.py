@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from improvement.model.series import Medians, Rule
 from improvement.verdict.bounds import SIGNS, t_needed, wins_needed
-from improvement.verdict.rules import Rule
 
 # Gains are held within this, so that their sums and differences stay finite.
 _LARGEST = 1e307
@@ -16,7 +16,7 @@ class Evidence:
         self.rule = rule
         self.count = len(pairs)
         controls, candidates = (sorted(side) for side in zip(*pairs, strict=True))
-        self.medians = _median(controls), _median(candidates)
+        self.medians = Medians(_median(controls), _median(candidates))
         self.steady = candidates[0] == candidates[-1] and (
             rule.limit is not None or controls[0] == controls[-1]
         )

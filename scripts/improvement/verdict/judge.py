@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from improvement.base.amounts import exact
 from improvement.base.errors import Stop
+from improvement.model.series import Medians, Rule
 from improvement.verdict.bounds import SIGNS, STUDENT
 from improvement.verdict.evidence import Evidence, pair_gain
-from improvement.verdict.rules import Rule
 
-__all__ = ["Verdict", "judge", "pair_gain"]
+__all__ = ["Judgement", "judge", "pair_gain"]
 
 # Standard errors, for stops that promise no error rate: they lose a gain at worst, or confirm the
 # size of a proven one. Set on made-up noise, where larger values cost pairs and found little more.
@@ -21,16 +21,16 @@ _ROUNDING = 1e-9
 _MEAN_IS_WORSE = "the candidate's mean is worse"
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     decision: str  # more, pass, fail or undecided
     why: str
     pairs: int
     gain: float
     interval: tuple[float, float]
-    medians: tuple[float, float]  # control, candidate
+    medians: Medians
 
 
-def judge(rule: Rule, pairs: Sequence[tuple[float, float]], one_order: bool = False) -> Verdict:
+def judge(rule: Rule, pairs: Sequence[tuple[float, float]], one_order: bool = False) -> Judgement:
     """Judge (control, candidate) pairs. Call it after each, until the decision is not "more".
 
     `one_order`: the same side has gone first in every pair so far.
@@ -50,7 +50,7 @@ def judge(rule: Rule, pairs: Sequence[tuple[float, float]], one_order: bool = Fa
         decision = "more"
     elif one_order and rule.method == SIGNS and seen.unbounded() and not seen.steady:
         decision = "more"  # a cost of going first or second would pass for the candidate's own
-    return Verdict(decision, why, seen.count, seen.gain, seen.interval(), seen.medians)
+    return Judgement(decision, why, seen.count, seen.gain, seen.interval(), seen.medians)
 
 
 def _is_headline(rule: Rule, seen: Evidence) -> bool:

@@ -2,10 +2,9 @@
 
 import math
 from itertools import count
-from typing import NamedTuple
 
-from improvement.base.amounts import is_relative
-from improvement.base.errors import Json
+from improvement.model.contract import Benchmark, Guard
+from improvement.model.series import Rule
 from improvement.verdict.bounds import SIGNS, STUDENT, t_needed, wins_needed
 
 _DEFAULT_RELATIVE_STEP = 0.01
@@ -13,40 +12,27 @@ _SCREEN_PAIRS = 10
 _LEAST_RATE = 1e-300  # a rate that underflowed to zero could never be met
 
 
-class Rule(NamedTuple):
-    method: str  # pins every constant in this package
-    purpose: str  # win, baseline, guard, recheck or screen
-    direction: str
-    relative: bool
-    minimum: float  # for a guard, minus the loss that it allows
-    steady_minimum: float  # takes the minimum's place while no samples vary
-    rate: float  # the chance of error that a proof may have
-    repeats: int
-    max_repeats: int
-    limit: float | None = None  # takes the control's place: the gain is the room left under it
-
-
-def win_rule(benchmark: Json, max_rounds: int, over_incumbent: bool) -> Rule:
-    rate = max(benchmark["false_accept_rate"] / max_rounds, _LEAST_RATE)
+def win_rule(benchmark: Benchmark, max_rounds: int, over_incumbent: bool) -> Rule:
+    rate = max(benchmark.false_accept_rate / max_rounds, _LEAST_RATE)
     rule = _rule("win", benchmark)._replace(rate=rate)
     if not over_incumbent:
         return rule
-    step = benchmark["min_step_gain"]
+    step = benchmark.min_step_gain
     if step is not None:
         return rule._replace(minimum=step, steady_minimum=step)
     step = min(rule.minimum, _DEFAULT_RELATIVE_STEP) if rule.relative else rule.minimum
     return rule._replace(minimum=step, steady_minimum=0.0)
 
 
-def baseline_rule(benchmark: Json) -> Rule:
+def baseline_rule(benchmark: Benchmark) -> Rule:
     return _rule("baseline", benchmark)
 
 
-def guard_rule(guard: Json, benchmark: Json) -> Rule:
-    limit = guard["limit"]
-    minimum = 0.0 - guard["max_relative_loss"] if limit is None else 0.0
+def guard_rule(guard: Guard, benchmark: Benchmark) -> Rule:
+    limit = guard.limit
+    minimum = 0.0 - (guard.max_relative_loss or 0.0)
     return _rule("guard", benchmark)._replace(
-        direction=guard["direction"],
+        direction=guard.direction,
         relative=limit is None,
         minimum=minimum,
         steady_minimum=minimum,
@@ -54,11 +40,11 @@ def guard_rule(guard: Json, benchmark: Json) -> Rule:
     )
 
 
-def recheck_rule(benchmark: Json) -> Rule:
+def recheck_rule(benchmark: Benchmark) -> Rule:
     return _rule("recheck", benchmark)
 
 
-def screen_rule(benchmark: Json) -> Rule:
+def screen_rule(benchmark: Benchmark) -> Rule:
     rule = _rule("screen", benchmark)
     return rule._replace(max_repeats=max(rule.repeats, min(rule.max_repeats, _SCREEN_PAIRS)))
 
@@ -76,17 +62,16 @@ def _can_prove(rule: Rule, pairs: int) -> bool:
     return t_needed(pairs, rule.rate) < math.inf
 
 
-def _rule(purpose: str, benchmark: Json) -> Rule:
-    relative = is_relative(benchmark)
-    minimum = benchmark["min_relative_gain" if relative else "min_absolute_gain"]
+def _rule(purpose: str, benchmark: Benchmark) -> Rule:
+    relative, minimum = benchmark.relative, benchmark.minimum
     return Rule(
-        method=STUDENT if benchmark["noise"] == "normal" else SIGNS,
+        method=STUDENT if benchmark.noise == "normal" else SIGNS,
         purpose=purpose,
-        direction=benchmark["direction"],
+        direction=benchmark.direction,
         relative=relative,
         minimum=minimum,
         steady_minimum=minimum,
-        rate=max(benchmark["false_accept_rate"], _LEAST_RATE),
-        repeats=benchmark["repeats"],
-        max_repeats=benchmark["max_repeats"],
+        rate=max(benchmark.false_accept_rate, _LEAST_RATE),
+        repeats=benchmark.repeats,
+        max_repeats=benchmark.max_repeats,
     )

@@ -1,41 +1,29 @@
 """What a series of pairs comes to, with its guards and defences. Pure; `verify` repeats it."""
 
-from improvement.base.errors import Json
-from improvement.verdict.judge import Verdict, judge
-from improvement.verdict.rules import Rule
+from improvement.model.series import Pair, Series, Verdict
+from improvement.verdict.judge import Judgement, judge
 
 DIFFERS = "the benchmark's output differs from the control's (benchmark.same_output)"
 
 
-def outputs_differ(pair: Json) -> bool:
-    return bool(pair["control"].get("output") != pair["candidate"].get("output"))
+def outputs_differ(pair: Pair) -> bool:
+    return pair.control.output != pair.candidate.output
 
 
-def decide(series: Json) -> Json:
-    """The verdict on the pairs so far. `code` is None while more are needed, and "pass" for one."""
-    pairs, rule = series["pairs"], Rule(**series["rule"])
-    values = [(p["control"]["value"], p["candidate"]["value"]) for p in pairs]
-    verdict = judge(rule, values, one_order=len({pair["first"] for pair in pairs}) == 1)
-    guards = {}
-    for name, guard in series["guards"].items():
-        values = [(p["control"]["guards"][name], p["candidate"]["guards"][name]) for p in pairs]
-        guards[name] = judge(Rule(**guard), values)
-    code, why = _combine(verdict, guards)
-    ratio = series["max_ratio"]
-    if ratio and verdict.decision != "more" and _beyond(ratio, rule.direction, *verdict.medians):
+def decide(series: Series) -> Verdict:
+    """The verdict on the pairs so far."""
+    pairs, rule = series.pairs, series.rule
+    found = judge(rule, series.values, one_order=len({pair.first for pair in pairs}) == 1)
+    guards = {name: judge(own, series.guard_values(name)) for name, own in series.guards.items()}
+    code, why = _combine(found, guards)
+    ratio = series.max_ratio
+    if ratio and found.decision != "more" and _beyond(ratio, rule.direction, *found.medians):
         code = "implausible"
-        why = f"{_medians(verdict)} is better by more than benchmark.max_ratio ({ratio:g})"
-    return {
-        "code": code,
-        "why": why,
-        "gain": verdict.gain,
-        "interval": list(verdict.interval),
-        "pairs": len(pairs),
-        "medians": dict(zip(("control", "candidate"), verdict.medians, strict=True)),
-    }
+        why = f"{_medians(found)} is better by more than benchmark.max_ratio ({ratio:g})"
+    return Verdict(code, why, found.gain, found.interval, len(pairs), found.medians)
 
 
-def _combine(verdict: Verdict, guards: dict[str, Verdict]) -> tuple[str | None, str]:
+def _combine(verdict: Judgement, guards: dict[str, Judgement]) -> tuple[str | None, str]:
     def about(decision: str) -> str | None:
         name = next((name for name, guard in guards.items() if guard.decision == decision), None)
         return name and f"guard {name} ({_medians(guards[name])}): {guards[name].why}"
@@ -57,6 +45,6 @@ def _beyond(ratio: float, direction: str, control: float, candidate: float) -> b
     return control != 0 and reached > abs(control) * ratio
 
 
-def _medians(verdict: Verdict) -> str:
+def _medians(verdict: Judgement) -> str:
     control, candidate = (float(f"{median:.4g}") for median in verdict.medians)
     return f"{candidate:.10g} against {control:.10g}"

@@ -3,8 +3,11 @@
 import json
 from typing import Any
 
-from improvement.base import amounts
-from improvement.base.errors import Json, Stop, status_of
+from improvement.base.errors import Json, Stop
+from improvement.model import codec
+from improvement.model.contract import Limits
+from improvement.model.record import Brief, Incumbent, Outcome, Record, Summary
+from improvement.model.series import Verdict
 from improvement.state import summary
 from improvement.state.records import round_folder
 
@@ -14,26 +17,33 @@ _LONG = ("failure", "problems")
 
 
 def of_stop(stop: Stop) -> Json:
-    return {"status": status_of(stop.code), "code": stop.code, "reason": stop.reason} | stop.details
+    details = {key: codec.encode(value) for key, value in stop.details.items() if value is not None}
+    return of_outcome(Outcome(stop.code, stop.reason)) | details
 
 
-def of_round(record: Json) -> Json:
-    reply = {key: record[key] for key in ("status", "code", "reason", "round")} | figures(record)
-    if "failure" in record:
-        reply["failure"] = dict(record["failure"])
-    return reply | {"evidence": round_folder(record["round"])}
+def of_outcome(outcome: Outcome) -> Json:
+    return Json(status=outcome.status, **codec.encode(outcome))
 
 
-def figures(found: Json) -> Json:
-    return {key: _rounded(found[key]) for key in _FIGURES if found.get(key) is not None}
+def of_round(record: Record) -> Json:
+    reply = of_outcome(Outcome(record.code, record.reason)) | {"round": record.round}
+    reply |= figures(record) | ({"failure": codec.encode(record.failure)} if record.failure else {})
+    return reply | {"evidence": round_folder(record.round)}
 
 
-def standing(state: Json, limits: Json) -> Json:
-    return {"campaign": summary.budget(state, limits), "head": state["head"]}
+def figures(found: Record | Verdict | Incumbent | Brief) -> Json:
+    values = {key: getattr(found, key, None) for key in _FIGURES}
+    return {key: rounded(codec.encode(value)) for key, value in values.items() if value is not None}
 
 
-def amount(gain: float, benchmark: Json) -> str:
-    return amounts.amount(gain, amounts.is_relative(benchmark))
+def standing(state: Summary, limits: Limits) -> Json:
+    campaign = {
+        "open": not summary.spent(state, limits),
+        "rounds_left": limits.max_rounds - state.rounds,
+        "no_gain_left": limits.max_no_gain - state.no_gain,
+        "seconds_left": round(max(0.0, limits.wall_seconds - state.seconds), 1),
+    }
+    return {"campaign": campaign, "head": state.head}
 
 
 def clip(text: str, length: int) -> str:
@@ -77,9 +87,9 @@ def _texts(holder: Any) -> list[tuple[Any, Any]]:
     return places
 
 
-def _rounded(value: Any) -> Any:
+def rounded(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
+        return {key: rounded(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_rounded(item) for item in value]
+        return [rounded(item) for item in value]
     return float(f"{value:.6g}") if isinstance(value, float) else value

@@ -1,7 +1,7 @@
 """A private folder, local to this machine, for one runner's workspaces. It is only a cache."""
 
-import marshal
 import os
+import pickle
 import stat
 import sys
 import time
@@ -11,7 +11,9 @@ from typing import Any
 
 from improvement.base import disk, locks
 from improvement.base.errors import Stop
-from improvement.state.campaign import Campaign
+from improvement.state.records import FROZEN
+
+_SECOND, _DAY = 10**9, 86_400
 
 
 def root_in(temporary: str) -> str:
@@ -38,21 +40,26 @@ def temporary_folders() -> list[str]:
     return [os.path.realpath(folder) for folder in folders if folder and os.access(folder, os.W_OK)]
 
 
-class Slot:
-    def __init__(self, campaign: Campaign, purpose: str, checkouts: list[str]) -> None:
-        """Takes the first free slot of that purpose, so that many screens can run at once."""
-        self.root = root_outside([campaign.folder, *checkouts])
-        self._campaign = _name_of(campaign)
+class CacheFolder:
+    """Named after the baseline's path, so that a campaign finds the build that `calibrate` made."""
+
+    def __init__(self, baseline: str, purpose: str, avoided: list[str]) -> None:
+        """Takes the first free one of that purpose, so that many screens can run at once."""
+        self.root = root_outside(avoided)
+        project = disk.sha256([os.fsencode(baseline)])[:10]
         for number in count():
-            self.folder = os.path.join(self.root, f"{self._campaign}{purpose[0]}{number}")
+            self.folder = os.path.join(self.root, f"{project}{purpose[0]}{number}")
             if (lock := _claim(self.folder)) is not None:
                 self._lock: int = lock
                 break
         self.pool = f"{self.folder}/pool"  # copies of build products, to restore them from
         self._is_new = not os.path.isdir(self.pool)
-        if self._is_new:
-            os.makedirs(self.pool)
-            disk.write_all(self._lock, os.fsencode(campaign.folder) + b"\0")
+        os.makedirs(self.pool, exist_ok=True)
+
+    def belong_to(self, state: str) -> None:
+        """It goes once that state directory has; with none, after a day."""
+        os.lseek(self._lock, 0, os.SEEK_SET)
+        disk.write_all(self._lock, os.fsencode(state) + b"\0")
 
     def now(self) -> int:
         """A file time later than every change so far, and no later than any change to come."""
@@ -64,32 +71,44 @@ class Slot:
             times.add(getattr(os.stat(self.folder + ".lock"), disk.CHANGED))
         return max(times)
 
-    def take(self, name: str) -> Any:
-        """A saved value, or None. It is gone until it is saved again, so a crash forgets it."""
-        try:
-            value = marshal.loads(disk.read(f"{self.folder}/{name}.saved"))
-        except (OSError, EOFError, ValueError, TypeError):
-            value = None
-        disk.remove(f"{self.folder}/{name}.saved")
+    def unused_second(self, *, wait: bool) -> int:
+        """A file time in a second that no other tree here has had: now, or else long ago.
+
+        Both sides run at one path, so only their times tell them apart in a cache outside the tree.
+        """
+        last, now = self.take("second", ""), self.now()
+        if last == now // _SECOND and wait:
+            time.sleep(1.01 - now % _SECOND / _SECOND)
+            now = self.now()
+        self.save("second", "", now // _SECOND)
+        if last != now // _SECOND:
+            return now
+        return now - (1 + int.from_bytes(os.urandom(3))) * _SECOND
+
+    def take(self, name: str, key: str) -> Any:
+        """What was saved under that key, or None. It is gone until it is saved again."""
+        file, value = f"{self.folder}/{name}.saved", None
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            found, _, data = disk.read(file).partition(b"\n")
+            value = pickle.loads(data) if found == key.encode() else None
+        disk.remove(file)
         return value
 
-    def save(self, name: str, value: Any) -> None:
+    def save(self, name: str, key: str, value: Any) -> None:
         with suppress(OSError):
-            disk.create(f"{self.folder}/{name}.saved", [marshal.dumps(value)])
+            disk.create(f"{self.folder}/{name}.saved", [f"{key}\n".encode(), pickle.dumps(value)])
 
-    def close(self, *, ended: bool) -> None:
+    def keep_in_pool(self, names: set[str]) -> None:
+        for name in set(os.listdir(self.pool)) - names:
+            disk.remove(f"{self.pool}/{name}")
+
+    def close(self, ended: str | None) -> None:
+        """Removes the idle folders of the campaign that has `ended`, and any without an owner."""
         os.close(self._lock)
-        if self._is_new:
-            self._sweep()
-        if ended:
-            self._sweep(self._campaign)
-
-    def _sweep(self, campaign: str | None = None) -> None:
-        """Removes the idle slots of that campaign, or else of those whose state is gone."""
-        for name in os.listdir(self.root):
+        for name in os.listdir(self.root) if self._is_new or ended else ():
             folder = os.path.join(self.root, name.removesuffix(".lock"))
             with suppress(OSError):
-                if not name.endswith(".lock") or not _is_obsolete(folder, campaign):
+                if not name.endswith(".lock") or not _is_obsolete(folder, ended):
                     continue
                 if (lock := _claim(folder)) is not None:
                     disk.remove(folder)
@@ -98,23 +117,16 @@ class Slot:
                     os.unlink(folder + ".lock")
 
 
-def _is_obsolete(folder: str, campaign: str | None) -> bool:
-    if campaign:
-        return os.path.basename(folder).startswith(campaign)
-    state = disk.read(folder + ".lock").partition(b"\0")[0]
-    try:
-        return bool(state) and _name_of(Campaign(os.fsdecode(state))) not in folder
-    except Stop:
-        return True
-
-
-def _name_of(campaign: Campaign) -> str:
-    return disk.sha256([os.fsencode(campaign.frozen_head + campaign.folder)])[:10]
+def _is_obsolete(folder: str, ended: str | None) -> bool:
+    state = os.fsdecode(disk.read(folder + ".lock").partition(b"\0")[0])
+    if not state:
+        return os.path.getmtime(folder + ".lock") < time.time() - _DAY
+    return state == ended or not os.path.exists(os.path.join(state, FROZEN))
 
 
 def _claim(folder: str) -> int | None:
     lock = locks.acquire(folder + ".lock")
-    if lock is not None and not os.fstat(lock).st_nlink:  # swept in between
+    if lock is not None and not os.fstat(lock).st_nlink:  # removed in between
         os.close(lock)
         return None
     return lock

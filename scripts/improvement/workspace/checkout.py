@@ -1,62 +1,62 @@
 """`run_in: "checkout"`: the user's own folder in the place of a copy."""
 
-import os
 import time
 
 from improvement.base import disk
-from improvement.base.paths import within
-from improvement.state.store import Store
 from improvement.trees.scope import Scope
-from improvement.trees.snapshot import Delta, is_file
-from improvement.workspace import reuse
-from improvement.workspace.cache_folder import Slot
+from improvement.trees.snapshot import Delta
+from improvement.workspace import times
 from improvement.workspace.products import NEW_FOLDER, Mark
-from improvement.workspace.space import Space
+from improvement.workspace.workspace import CACHE, Entries, Reset, Terms, Workspace
 
 
-class Checkout(Space):
-    """The tree is not reset, so what samples write there stays."""
+class Checkout(Workspace):
+    """Only the temporary folder is reset. Ignored files that commands write in the tree stay."""
 
-    def __init__(self, slot: Slot, name: str, store: Store, folder: str, scope: Scope) -> None:
-        super().__init__(slot, name, store)
-        self.tree, self.scope = folder, scope
-        self.present: set[str] = set()
-        self.stamps: dict[str, tuple[int, int] | None] = {}
+    def __init__(self, name: str, terms: Terms, folder: str, scope: Scope) -> None:
+        super().__init__(name, terms)
+        self.tree, self._scope = folder, scope
+        self._stamps: dict[str, tuple[int, int] | None] = {}
+        self._present: set[str] = set()
 
-    def become(self, delta: Delta, changeable: list[str]) -> None:
+    def fill(self, delta: Delta) -> None:
+        """The products there may be those of any earlier content, so every source gets newer."""
         self._start_afresh()
-        self.snapshot = self.store.snapshot(delta)
-        self.products.become(Mark(dict.fromkeys(("tmp", reuse.CACHE), NEW_FOLDER), {}))
-        self._make_newest(changeable)
-        self.stamps = {path: self._stamp(path) for path, _ in self.snapshot.entries()}
+        self._hold(self._terms.store.snapshot(delta))
+        self._products.become(Mark(dict.fromkeys(("tmp", CACHE), NEW_FOLDER), {}))
+        staggered = bool(self._terms.contract.build)
+        self._retime(times.of_checkout([*delta], time.time_ns(), all_new=True, staggered=staggered))
+        self._writable_stamps = {path: self._stamp(path) for path in self._writable_files}
+        self._remove_bytecode()
+        self._present = {path for path, _ in self._scope.walk(self.tree)}
 
-    def touched(self) -> str | None:
-        return next((path for path, was in self.stamps.items() if self._stamp(path) != was), None)
+    def finish_build(self, seconds: float) -> str | None:
+        return super().finish_build(seconds) or next(iter(self._added()), None)
 
-    def mark(self, stirs: int | None = None) -> None:
-        super().mark()
-        self.present = {path for path, _ in self.scope.walk(self.tree)}
+    def reset(self) -> Reset:
+        return super().reset()._replace(added=self._added())
 
-    def reset(self, stirs: int | None = None) -> list[str]:
-        super().reset()
-        return [path for path, _ in self.scope.walk(self.tree) if path not in self.present]
+    def _added(self) -> list[str]:
+        """In a writable path they are removed, as the next round would take them for sources."""
+        added = [path for path, _ in self._scope.walk(self.tree) if path not in self._present]
+        for path in filter(self.is_writable, added):
+            disk.remove(f"{self.tree}/{path}")
+        return [path for path in added if not self.is_writable(path)]
 
-    def _stamp(self, path: str) -> tuple[int, int] | None:
-        info = disk.lstat(f"{self.tree}/{path}")
-        return (getattr(info, disk.CHANGED), info.st_ino) if info else None
-
-    def _make_newest(self, changeable: list[str]) -> None:
-        """The products may be those of any earlier content, whatever the times say.
-
-        Fixed files too, since a makefile may not know that they include a changeable one.
-        """
-        now, folders = time.time_ns(), set()
-        for path, entry in self.snapshot.entries():
-            if is_file(entry):
-                # A binary in the snapshot must look out of date, or make would let it be measured.
-                modified = now - 10**6 * reuse.looks_built(path, entry)
-                os.utime(f"{self.tree}/{path}", ns=(modified, modified))
-            if path.endswith(".py") and within(path, changeable):
-                folders.add(os.path.dirname(path))
-        for folder in folders:  # Python compares whole seconds, so its bytecode has to go
+    def _remove_bytecode(self) -> None:
+        """Python compares whole seconds, and a gate could compile more for one side."""
+        folders = {path.rpartition("/")[0] for path in self._stamps if path.endswith(".py")}
+        for folder in folders:
             disk.remove(f"{self.tree}/{folder}/__pycache__")
+
+    def _undo_gates(self, control: Workspace | None) -> str | None:
+        if path := next(iter(self.reset().added), None) or self.touched():
+            return path
+        self._remove_bytecode()
+        return None
+
+    def _seal(self) -> None:
+        self._stamps = {path: self._stamp(path) for path, _ in self.snapshot.entries()}
+
+    def _touched(self, entries: Entries) -> list[str]:
+        return [path for path, _ in entries if self._stamp(path) != self._stamps[path]]

@@ -1,140 +1,211 @@
 """A private copy of a snapshot, kept from round to round and changed only where it differs."""
 
 import os
-from time import time_ns
+import time
+from contextlib import suppress
 
+from improvement import process
 from improvement.base import disk
 from improvement.base.errors import Stop
-from improvement.state.archive import MODIFIED
-from improvement.state.store import Store
-from improvement.trees.snapshot import Delta, Snapshot, is_file
-from improvement.workspace import reuse
-from improvement.workspace.bequest import bequest
-from improvement.workspace.cache_folder import Slot
+from improvement.base.paths import parents
+from improvement.trees.snapshot import Delta, Snapshot
+from improvement.workspace import leftovers, times
 from improvement.workspace.products import NEW_FOLDER, Kept, Mark
-from improvement.workspace.space import Entries, Space
+from improvement.workspace.times import Times
+from improvement.workspace.workspace import CACHE, Entries, Terms, Workspace
 
-OLD = MODIFIED * 10**9
-DAY = 86_400 * 10**9
+GO_CACHE = f"{CACHE}/go-build"
+NOTHING = Mark({}, {})
 
 
-class Copy(Space):
-    def __init__(self, slot: Slot, name: str, store: Store, conditions: str) -> None:
-        super().__init__(slot, name, store)
-        self.conditions = conditions  # what was built under others is not used
-        self.times: dict[str, int] = {}  # the modification times other than OLD
-        self.sealed = 0  # every fingerprinted file is older than this
-        saved = slot.take(name)
-        if saved and saved[0] == conditions:
-            _, delta, self.times, self.sealed, self.passed, built, mark, *tracking = saved
-            self.snapshot = store.snapshot(delta)
-            self.built, self.products.marked = Mark(*built), Mark(*mark)
-            self.products.inodes, self.products.since = tracking
-        self.usable = bool(self.sealed)
+class Copy(Workspace):
+    def __init__(self, name: str, terms: Terms) -> None:
+        super().__init__(name, terms)
+        self._sealed = 0  # every source is older than this; 0 while the copy cannot be used
+        self.was_used = False
+        if saved := terms.cache.take(name, terms.build_key):
+            delta, self._times, self._sealed, self.built, passed, gates_key, products = saved
+            self._hold(terms.store.snapshot(delta))
+            self._products.load(products)
+            self.passed = passed if gates_key == terms.gates_key else None
+
+    def save(self) -> None:
+        if self._sealed:
+            own = self.snapshot.delta, self._times, self._sealed, self.built, self.passed
+            saved = *own, self._terms.gates_key, self._products.saved()
+            self._terms.cache.save(self.name, self._terms.build_key, saved)
+
+    def discard(self) -> None:
+        self._sealed = 0
+        self._start_afresh()
 
     def holds(self, delta: Delta) -> bool:
-        return self.usable and self.snapshot.delta == delta and self.passed is not None
+        return self.built is not None and self.snapshot.delta == delta
 
     def kept(self) -> set[Kept]:
         """The copies in the pool that this workspace rests on."""
-        return {*self.products.marked.files.values(), *self.built.files.values()}
+        marks = [self._products.marked, *(s.products for s in (self.built, self.passed) if s)]
+        return {kept for mark in marks for kept in mark.files.values()}
 
     def tidy(self) -> None:
         """Keeps what is there only if it can be brought back to its mark, sources untouched."""
-        try:
-            if (
-                self.usable
-                and os.path.isdir(self.home)
-                and all(map(self.products.holds, self.kept()))
-            ):
-                self.reset()
-                if not self.touched():
-                    return
-        except (Stop, OSError):
-            pass
-        self.usable = False
-        self._start_afresh()
-        self.times = {}
+        self.was_used = True
+        with suppress(Stop, OSError):
+            is_whole = self._sealed and all(map(self._products.holds, self.kept()))
+            if is_whole and not (self.reset().damaged or self.touched()):
+                return
+        self.discard()
 
-    def become(self, delta: Delta, control: "Copy | None" = None) -> set[str] | None:
-        """From a tidy state. Returns what the build must make again, or None if it is cold."""
-        wanted, times = self.store.snapshot(delta), {}
-        inherited, stale = Mark({}, {}), None
-        if control:
-            changed = control.snapshot.differing(wanted)
-            renewed = changed + reuse.build_scripts(changed, self.store.base)
-            times = control.times | dict.fromkeys(renewed, self.slot.now())
-            inherited, stale = bequest(control, wanted, changed)
-        self.passed, self.built = None, Mark({}, {})
-        self._write(wanted, times, inherited)
-        if reuse.GO_CACHE in inherited.folders:  # as `go clean -testcache` does
-            disk.remove(expiry := f"{self.home}/{reuse.GO_CACHE}/testexpire.txt")
-            disk.create(expiry, [b"%d\n" % time_ns()])
-        return stale
+    def put_away(self, *, keep_build: bool) -> None:
+        """Frees the space that commands have taken. The sources are checked when next used."""
+        if not self.was_used:
+            return
+        if not self._sealed or self.reset().damaged:
+            self.discard()
+        elif not (keep_build and self.built):
+            self.built = self.passed = None
+            self._products.become(self._bare())
 
-    def undo_gates(self) -> None:
+    def fill(self, delta: Delta, control: "Copy | None" = None) -> None:
+        """From a tidy state, for a cold build. Of the control's, it gets Go's cache at most."""
+        terms, wanted = self._terms, self._terms.store.snapshot(delta)
+        inherited = NOTHING
+        # That cache is keyed by content, but not by that of the C files outside a package.
+        if control and control.built:
+            if all(path.endswith(".go") for path in control.snapshot.differing(wanted)):
+                inherited = control.built.products.only(
+                    lambda p: f"{p}/".startswith(GO_CACHE + "/")
+                )
+        builds = bool(terms.contract.build)
+        now = terms.cache.unused_second(wait=builds) if terms.writes_outside else terms.cache.now()
+        all_new = builds and terms.writes_outside
+        self.built = self.passed = None
+        self._write(
+            wanted, times.of_checkout([*delta], now, all_new=all_new, staggered=builds), inherited
+        )
+
+    def fill_warm(self, delta: Delta, control: "Copy") -> None:
+        """From a tidy state, as if the candidate's files had been written over the control's."""
+        assert control.built
+        wanted = self._terms.store.snapshot(delta)
+        changed = control.snapshot.differing(wanted)
+        taken = {f"tree/{path}" for path in changed}
+        taken |= {
+            f"tree/{folder}" for folder in wanted.folders()
+        } & control.built.products.files.keys()
+        self.built = self.passed = None
+        newer = control._times.with_newest(changed, self._terms.cache.now())
+        self._write(wanted, newer, control.built.products.without(taken))
+
+    def has_other_products_than(self, control: Workspace) -> bool:
+        assert self.built and control.built
+        ours, theirs, content = (
+            self.built.products.files,
+            control.built.products.files,
+            self._products.content,
+        )
+        return any(
+            path not in theirs or content(kept) != content(theirs[path])
+            for path, kept in ours.items() - theirs.items()
+            if path.startswith("tree/")
+        )
+
+    def additions(self) -> list[str]:
+        """The products in the tree, marked or not, that lie directly among the sources."""
+        marked, products = self._products.marked, self._products
+        paths = (*marked.files, *marked.folders, *products.added(products.disturbed()))
+        in_tree = (path[5:] for path in paths if path.startswith("tree/"))
+        folders = self.source_folders | {""}
+        return [p for p in in_tree if p not in folders and p.rpartition("/")[0] in folders]
+
+    def drop_from_build(self, paths: list[str]) -> None:
+        assert self.built
+        self._products.become(self._products.marked.without({f"tree/{path}" for path in paths}))
+        self.built = self.built._replace(products=self._products.marked)
+
+    def back_to_build(self) -> None:
+        assert self.built
         self.passed = None
-        self.products.become(self.built)
+        self._products.become(self.built.products)
 
-    def add_holdout(self, concealed: Delta, holdout: list[str]) -> None:
+    def has_all_bytecode(self) -> bool:
+        assert self.passed
+        return leftovers.is_all_compiled(self._terms.contract, self.snapshot, self.passed.products)
+
+    def use_bytecode(self, wanted: bool) -> None:
+        assert self.passed
+        rest = self._products.marked.only(lambda path: not leftovers.is_bytecode(path))
+        mark = rest.plus(self.passed.products.only(leftovers.is_bytecode)) if wanted else rest
+        if mark != self._products.marked:
+            self._products.become(mark)
+
+    def add_holdout(self, concealed: Delta) -> None:
         """Products in its places are put aside, since they could stand in for its files."""
-        old = self.snapshot
-        new = self.store.snapshot({p: e for p, e in old.delta.items() if p not in concealed})
-        places = {f"tree/{path}" for path in (*holdout, *(new.folders() - old.folders()))}
-        self._before_holdout = old, self.products.marked
-        self._write(new, self.times, self.products.marked.without(places))
+        old, marked = self.snapshot, self._products.marked
+        new = old._replace(delta={p: e for p, e in old.delta.items() if p not in concealed})
+        places = (*self._terms.contract.holdout_paths, *(new.folders() - self.source_folders))
+        self._before_holdout = old, marked
+        self._write(new, self._times, marked.without({f"tree/{path}" for path in places}))
 
     def remove_holdout(self) -> None:
-        self._write(self._before_holdout[0], self.times, self._before_holdout[1])
+        self._write(self._before_holdout[0], self._times, self._before_holdout[1])
 
-    def touched(self) -> str | None:
-        return self._over_all_files(self._first_touched)
+    def finish_second_build(self) -> str | None:
+        before = self._products.marked
+        if not (path := super().finish_second_build()):
+            self._products.become(before)
+        return path
 
-    def save(self) -> None:
-        if self.usable:
-            products = self.products
-            own = self.conditions, self.snapshot.delta, self.times, self.sealed, self.passed
-            tracking = tuple(self.built), tuple(products.marked), products.inodes, products.since
-            self.slot.save(self.name, (*own, *tracking))
+    def _undo_gates(self, control: Workspace | None) -> str | None:
+        if self._terms.contract.build:
+            return self.reset().damaged
+        if replaced := self._replaced(self._products.disturbed()):
+            return replaced[0]
+        like = control.passed.products if control and control.passed else None
+        self._products.mark(lambda path: leftovers.outlasts_gates(path, like))
+        return None
 
-    def _write(self, new: Snapshot, times: dict[str, int], products: Mark) -> None:
-        old, fresh = self.snapshot, not self.usable
-        self.usable = False
-        retimed = {path for path in self.times | times if self.times.get(path) != times.get(path)}
-        paths = [] if fresh else [*retimed.union(old.differing(new))]
-        for path in paths:
-            if old.get(path):
-                disk.remove(f"{self.tree}/{path}")
-        self.snapshot, self.times = new, times
-        folders = dict.fromkeys(
-            ("tmp", reuse.CACHE, "tree", *(f"tree/{folder}" for folder in self.source_folders)),
-            NEW_FOLDER,
-        )
-        known = self.products.marked.folders
-        folders = {path: known.get(path, settings) for path, settings in folders.items()}
-        self.products.become(Mark(products.folders | folders, products.files))
+    def _write(self, new: Snapshot, new_times: Times, products: Mark) -> None:
+        old, fresh, self._sealed = self.snapshot, not self._sealed, 0
+        paths = [] if fresh else old.differing(new)
+        for path in filter(old.get, paths):
+            disk.remove(f"{self.tree}/{path}")
+        self._hold(new)
+        self._products.become(products.plus(self._bare()))
         if fresh:
+            self._times = new_times
             self._over_all_files(self._create)
         else:
             self._create((path, entry) for path in paths if (entry := new.get(path)))
-        self.sealed, self.usable = self.slot.now(), True
+        self._attach()
+        if GO_CACHE in products.folders:  # as `go clean -testcache` does
+            disk.remove(expiry := f"{self.home}/{GO_CACHE}/testexpire.txt")
+            disk.create(expiry, [b"%d\n" % time.time_ns()])
+        self._retime(new_times)
 
-    def _create(self, entries: Entries) -> None:
-        for path, entry in entries:
-            self.store.extract(path, entry, self.tree)
-            if is_file(entry):
-                time = self.times.get(path, OLD)
-                # A binary in the snapshot must look out of date, or make would let it be measured.
-                if reuse.looks_built(path, entry):
-                    time = OLD - DAY
-                os.utime(f"{self.tree}/{path}", ns=(time, time))
+    def _bare(self) -> Mark:
+        """The folders that are there before any command has run."""
+        above = {folder for path in self._terms.attached for folder in parents(path)}
+        paths = ["tmp", CACHE, "tree", *(f"tree/{path}" for path in self.source_folders | above)]
+        known = self._products.marked.folders
+        return Mark({path: known.get(path, NEW_FOLDER) for path in paths}, {})
 
-    def _first_touched(self, entries: Entries) -> str | None:
-        prefix, sealed, path = self.tree + "/", self.sealed, None
-        try:
-            for path, _ in entries:
+    def _attach(self) -> None:
+        for path, source in self._terms.attached.items():
+            if not self._terms.mounts and not os.path.lexists(
+                link := os.path.join(self.tree, path)
+            ):
+                process.link(source, link)
+
+    def _seal(self) -> None:
+        self._sealed = self._terms.cache.now()
+
+    def _touched(self, entries: Entries) -> list[str]:
+        prefix, sealed, found = self.tree + "/", self._sealed, []
+        for path, _ in entries:
+            try:
                 if getattr(os.lstat(prefix + path), disk.CHANGED) >= sealed:
-                    return path
-        except OSError:
-            return path
-        return None
+                    found.append(path)
+            except OSError:
+                found.append(path)
+        return found

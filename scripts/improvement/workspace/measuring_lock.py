@@ -10,12 +10,12 @@ from improvement.workspace.cache_folder import private_root, temporary_folders
 
 
 @contextmanager
-def turn(exclusive: bool | str, waited: Callable[[float], None]) -> Iterator[None]:
+def measuring_lock(exclusive: bool | str, waited: Callable[[float], None]) -> Iterator[None]:
     if exclusive is False:
         yield
         return
     resource = disk.sha256([repr(exclusive).encode()])[:12]
-    path = os.path.join(private_root(temporary_folders()[-1]), f"{resource}.turn")
+    path = os.path.join(private_root(temporary_folders()[-1]), f"{resource}.measuring")
     last = time.monotonic()
     while (lock := locks.acquire(path)) is None:
         time.sleep(0.02)

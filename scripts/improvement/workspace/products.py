@@ -8,7 +8,7 @@ real, because the runner is not confined and must not follow a link that a comma
 import os
 import stat
 import sys
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,190 +18,171 @@ from improvement.base.disk import CHANGED
 from improvement.base.errors import Stop
 from improvement.base.paths import parents
 from improvement.state.archive import MODIFIED
-from improvement.workspace.cache_folder import Slot
+from improvement.workspace.cache_folder import CacheFolder
 
 NEW_FOLDER = (MODIFIED * 10**9, 0o755)
-
 
 Kept = tuple[str, int]  # a copy in the pool, and when that last changed
 
 
 class Mark(NamedTuple):
+    """Paths start from the workspace's home, which holds `tree` and `tmp`."""
+
     folders: dict[str, tuple[int, int]]  # modification time and mode
     files: dict[str, Kept]
+
+    def has(self, path: str) -> bool:
+        return path in self.folders or path in self.files
+
+    def plus(self, other: "Mark") -> "Mark":
+        return Mark(self.folders | other.folders, self.files | other.files)
+
+    def only(self, wanted: Callable[[str], bool]) -> "Mark":
+        folders = {path: settings for path, settings in self.folders.items() if wanted(path)}
+        return Mark(folders, {path: kept for path, kept in self.files.items() if wanted(path)})
 
     def without(self, places: set[str]) -> "Mark":
         """Less whatever lies at or below these."""
         if not places:
             return self
-
-        def stays(path: str) -> bool:
-            return path not in places and places.isdisjoint(parents(path))
-
-        folders = {path: settings for path, settings in self.folders.items() if stays(path)}
-        return Mark(folders, {path: kept for path, kept in self.files.items() if stays(path)})
-
-
-def is_among(path: str, tree_paths: Container[str]) -> bool:
-    """A product's path starts from the workspace's home, where the tree is one folder."""
-    return path[5:] in tree_paths and path.startswith("tree/")
+        return self.only(lambda path: path not in places and places.isdisjoint(parents(path)))
 
 
 class Products:
-    def __init__(
-        self,
-        home: str,
-        slot: Slot,
-        is_source: Callable[[str], bool],
-        is_fixed: Callable[[str], bool],
-    ) -> None:
-        """Fixed are the folders that hold sources, and the ways to shared paths."""
-        self.home = home
-        self.slot = slot
-        self.is_source, self.is_fixed = is_source, is_fixed
+    def __init__(self, home: str, cache: CacheFolder, is_source: Callable[[str], bool]) -> None:
+        self._home, self._cache, self._is_source = home, cache, is_source
         self.marked = Mark({}, {})
-        self.inodes: dict[str, int] = {}
-        self.since = 0
+        self._inodes: dict[str, int] = {}
+        self._since = 0
 
-    def mark(self, quiet: set[str]) -> None:
-        """Adopts what is there now. `quiet` are folders of the tree known to be as they were."""
-        old, new = self.marked, Mark({}, {})
-        pending = sorted([*old.folders, *old.files])
+    def saved(self) -> tuple[Mark, dict[str, int], int]:
+        return self.marked, self._inodes, self._since
+
+    def load(self, saved: tuple[Mark, dict[str, int], int]) -> None:
+        self.marked, self._inodes, self._since = saved
+
+    def disturbed(self) -> dict[str, os.stat_result | None]:
+        """What of the mark has changed, parents first. None stands for what is gone."""
+        found: dict[str, os.stat_result | None] = {}
+        lost: set[str] = set()
+        for path in (*self.marked.folders, *self.marked.files):
+            is_cut_off = lost and path.rpartition("/")[0] in lost
+            info = None if is_cut_off else disk.lstat(f"{self._home}/{path}")
+            if not info or getattr(info, CHANGED) >= self._since or self.is_replaced(path, info):
+                found[path] = info
+                if not (info and disk.is_folder(info)):
+                    lost.add(path)
+                elif ~info.st_mode & 0o700:
+                    os.chmod(f"{self._home}/{path}", info.st_mode | 0o700)
+        return found
+
+    def is_replaced(self, path: str, info: os.stat_result | None) -> bool:
+        if not info or self._inodes.get(path) != info.st_ino:
+            return True
+        return disk.is_folder(info) != (path in self.marked.folders)
+
+    def added(self, disturbed: dict[str, os.stat_result | None]) -> Iterator[str]:
+        """The outermost of what is neither a source nor in the mark."""
+        for path, info in disturbed.items():
+            if info and disk.is_folder(info):
+                paths = (f"{path}/{name}" for name in os.listdir(f"{self._home}/{path}"))
+                yield from [p for p in paths if not (self._is_source(p) or self.marked.has(p))]
+
+    def mark(self, keep: Callable[[str], bool] = bool) -> None:
+        """Adopts what is there now, but removes the additions that `keep` turns down."""
+        disturbed = self.disturbed()
+        new = self.marked.only(lambda path: path not in disturbed)
+        pending = [*(path for path, info in disturbed.items() if info), *self.added(disturbed)]
         for path in pending:
-            if is_among(path, quiet):
-                new.folders[path] = old.folders[path]
-                continue
-            parent = path.rpartition("/")[0]
-            info = (
-                disk.lstat(f"{self.home}/{path}") if not parent or parent in new.folders else None
-            )
-            if not info or self._changed(path, info):
-                self._refuse_if_replaced(path, info)
-            if not info:
+            file, info = f"{self._home}/{path}", os.lstat(f"{self._home}/{path}")
+            is_special = stat.S_IFMT(info.st_mode) not in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
+            if is_special or not (path in disturbed or keep(path)):
+                disk.remove(file)
                 continue
             if disk.is_folder(info):
-                if self._changed(path, info):
-                    if ~info.st_mode & 0o700:  # a needless chmod would stir the watches
-                        os.chmod(f"{self.home}/{path}", info.st_mode | 0o700)
-                    pending += self._strangers(path)
                 new.folders[path] = info.st_mtime_ns, stat.S_IMODE(info.st_mode) | 0o700
-            elif stat.S_IFMT(info.st_mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR):
-                known = None if self._changed(path, info) else old.files.get(path)
-                new.files[path] = known or self._keep(path)
+                _clear_attributes(file)
+                if path not in disturbed:
+                    os.chmod(file, info.st_mode | 0o700)
+                    pending += (f"{path}/{name}" for name in os.listdir(file))
             else:
-                os.unlink(f"{self.home}/{path}")  # a socket or FIFO of a process that is dead
-            self.inodes[path] = info.st_ino
-        self._settle(Mark(dict(sorted(new.folders.items())), new.files))
+                name = os.urandom(8).hex()
+                new.files[path] = name, getattr(_copy(file, f"{self._cache.pool}/{name}"), CHANGED)
+            self._inodes[path] = info.st_ino
+        self._settle(new, set())
 
-    def reset(self, quiet: set[str]) -> list[str]:
+    def reset(self, disturbed: dict[str, os.stat_result | None]) -> list[str]:
         """Goes back to the mark, and returns the files that had been added."""
-        added: list[str] = []
-        disturbed = set()
-        for path in self.marked.folders:
-            if is_among(path, quiet):
-                continue
-            info = disk.lstat(f"{self.home}/{path}")
-            if info and not self._changed(path, info):
-                continue
-            self._refuse_if_replaced(path, info)
-            disturbed.add(path)
-            if not info or not disk.is_folder(info):
-                disturbed.add(self._make_folder(path))
-                continue
-            os.chmod(f"{self.home}/{path}", 0o700)
-            _clear_attributes(f"{self.home}/{path}")
-            for stranger in self._strangers(path):
-                added += (file[len(self.home) + 1 :] for file in self._remove(stranger))
-        for path, kept in self.marked.files.items():
-            info = disk.lstat(f"{self.home}/{path}")
-            if not info or self._changed(path, info):
-                self._refuse_if_replaced(path, info)
-                disturbed.add(self._restore(path, kept))
+        removed = [file for path in self.added(disturbed) for file in self._remove(path)]
+        for path, info in disturbed.items():
+            if path in self.marked.files:
+                self._restore(path, self.marked.files[path])
+            elif info and disk.is_folder(info):
+                _clear_attributes(f"{self._home}/{path}")
+            else:
+                self._make_folder(path)
         if disturbed:
-            self._finish_folders(self.marked, disturbed)
-        return added
+            self._settle(self.marked, {*disturbed, *map(_folder_of, disturbed)})
+        return [file[len(self._home) + 1 :] for file in removed]
 
     def become(self, wanted: Mark) -> None:
         """From a reset state, moves to another mark, such as a part of another workspace's."""
-        old, disturbed = self.marked, set()
+        old, changed = self.marked, set()
         for path in (old.files.keys() - wanted.files) | (old.folders.keys() - wanted.folders):
             self._remove(path)
-            disturbed.add(path.rpartition("/")[0])
-        wanted = Mark(dict(sorted(wanted.folders.items())), wanted.files)
-        for path, settings in wanted.folders.items():
-            if path not in old.folders:
-                disturbed.add(self._make_folder(path))
-            if old.folders.get(path) != settings:
-                disturbed.add(path)
-        for path, kept in wanted.files.items():
-            if old.files.get(path) != kept:
-                disturbed.add(self._restore(path, kept))
-        self._finish_folders(wanted, disturbed)
+            changed.add(path)
+        for path in sorted(wanted.folders.keys() - old.folders):
+            self._make_folder(path)
+        changed |= {path for path, _ in wanted.folders.items() - old.folders.items()}
+        for path, kept in wanted.files.items() - old.files.items():
+            self._restore(path, kept)
+            changed.add(path)
+        self._settle(wanted, {*changed, *map(_folder_of, changed)})
 
     def holds(self, kept: Kept) -> bool:
-        info = disk.lstat(f"{self.slot.pool}/{kept[0]}")
-        return bool(info and getattr(info, disk.CHANGED) == kept[1])
+        info = disk.lstat(f"{self._cache.pool}/{kept[0]}")
+        return bool(info and getattr(info, CHANGED) == kept[1])
 
-    def _refuse_if_replaced(self, path: str, info: os.stat_result | None) -> None:
-        """Old files could be reached through what took its place, and pass for untouched."""
-        if not self.is_fixed(path) or path not in self.inodes:
-            return
-        if path in self.marked.folders:
-            stands = info and disk.is_folder(info) and info.st_ino == self.inodes[path]
-        else:
-            stands = info and not self._changed(path, info)
-        if not stands:
-            raise Stop(
-                "mutated", f"a command replaced or removed {path[5:] or '.'}; leave it alone"
-            )
-
-    def _changed(self, path: str, info: os.stat_result) -> bool:
-        return bool(getattr(info, CHANGED) >= self.since or self.inodes.get(path) != info.st_ino)
-
-    def _strangers(self, folder: str) -> list[str]:
-        folders, files = self.marked
-        paths = (f"{folder}/{name}" for name in os.listdir(f"{self.home}/{folder}"))
-        return [p for p in paths if not (self.is_source(p) or p in folders or p in files)]
+    def content(self, kept: Kept) -> str:
+        file = f"{self._cache.pool}/{kept[0]}"
+        return disk.sha256(disk.chunks(file)) if _is_regular(file) else os.readlink(file)
 
     def _remove(self, path: str) -> list[str]:
-        return disk.remove(f"{self.home}/{path}")
+        return disk.remove(f"{self._home}/{path}")
 
-    def _make_folder(self, path: str) -> str:
-        """Returns the parent, which this disturbs."""
+    def _make_folder(self, path: str) -> None:
         self._remove(path)
-        os.mkdir(f"{self.home}/{path}")
-        return path.rpartition("/")[0]
+        os.mkdir(f"{self._home}/{path}")
 
-    def _keep(self, path: str) -> Kept:
-        name = os.urandom(8).hex()
-        return name, getattr(_copy(f"{self.home}/{path}", f"{self.slot.pool}/{name}"), CHANGED)
-
-    def _restore(self, path: str, kept: Kept) -> str:
-        """Returns the parent, which this disturbs."""
+    def _restore(self, path: str, kept: Kept) -> None:
         if not self.holds(kept):
-            raise Stop("mutated", f"the runner's copy of {path} was changed or removed")
+            raise Stop("io", f"the runner's copy of {path} was changed or removed; run again")
         self._remove(path)
-        self.inodes[path] = _copy(f"{self.slot.pool}/{kept[0]}", f"{self.home}/{path}").st_ino
-        return path.rpartition("/")[0]
+        self._inodes[path] = _copy(f"{self._cache.pool}/{kept[0]}", f"{self._home}/{path}").st_ino
 
-    def _finish_folders(self, mark: Mark, disturbed: set[str]) -> None:
-        for path in disturbed & mark.folders.keys():
+    def _settle(self, mark: Mark, changed: set[str]) -> None:
+        for path in changed & mark.folders.keys():
             modified, mode = mark.folders[path]
-            os.chmod(f"{self.home}/{path}", mode)
-            os.utime(f"{self.home}/{path}", ns=(modified, modified))
-            self.inodes[path] = os.lstat(f"{self.home}/{path}").st_ino
-        self._settle(mark)
-
-    def _settle(self, mark: Mark) -> None:
+            os.chmod(f"{self._home}/{path}", mode)
+            os.utime(f"{self._home}/{path}", ns=(modified, modified))
+            self._inodes[path] = os.lstat(f"{self._home}/{path}").st_ino
         if mark is not self.marked:
-            self.inodes = {path: self.inodes[path] for path in (*mark.folders, *mark.files)}
-        self.marked = mark
-        self.since = self.slot.now()
+            self.marked = Mark(dict(sorted(mark.folders.items())), mark.files)
+            self._inodes = {path: self._inodes[path] for path in (*mark.folders, *mark.files)}
+        self._since = self._cache.now()
+
+
+def _folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def _is_regular(file: str) -> bool:
+    return stat.S_ISREG(os.lstat(file).st_mode)
 
 
 def _copy(source: str, target: str) -> os.stat_result:
-    info = os.lstat(source)
-    if stat.S_ISREG(info.st_mode):
+    if _is_regular(source):
+        info = os.lstat(source)
         if not info.st_mode & stat.S_IRUSR:
             os.chmod(source, info.st_mode | stat.S_IRUSR)
         disk.create(target, disk.chunks(source), stat.S_IMODE(info.st_mode) & 0o777 | stat.S_IRUSR)

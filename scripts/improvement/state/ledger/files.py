@@ -21,6 +21,13 @@ class Appender:
         self._hasher = hashlib.sha256()
         self._pending = bytearray()
 
+    def __enter__(self) -> "Appender":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error:
+            os.close(self.fd)  # Windows cannot remove it otherwise
+
     def write(self, data: bytes) -> None:
         self.size += len(data)
         self._pending += data
@@ -59,13 +66,9 @@ def take_lock(folder: str) -> int:
 
 
 def write(path: str, data: Iterable[bytes]) -> str:
-    file = Appender(path)
-    try:
+    with Appender(path) as file:
         for chunk in data:
             file.write(chunk)
-    except BaseException:
-        os.close(file.fd)  # Windows cannot remove it otherwise
-        raise
     return file.finish()
 
 

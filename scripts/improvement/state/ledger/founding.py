@@ -7,7 +7,9 @@ from contextlib import suppress
 from itertools import islice
 
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
+from improvement.model.codec import encode
+from improvement.model.frozen import Frozen
 from improvement.state import archive, records, summary
 from improvement.state.ledger import files
 from improvement.state.records import ARCHIVE, FROZEN, LOCK, MANIFEST, OBJECTS, STATE, UNFINISHED
@@ -42,15 +44,18 @@ class NewCampaign:
             raise changed_while_read(path)
         tar.write(archive.padding(size))
 
-    def finish(self, manifest: Manifest, frozen: Json) -> None:
+    def finish(self, manifest: Manifest, frozen: Frozen) -> None:
         self._archive.write(archive.ending(manifest))
         digests = {
             ARCHIVE: self._archive.finish(),
             MANIFEST: files.write(f"{self.folder}/{MANIFEST}", _one_entry_a_line(manifest)),
         }
         files.sync_folder(f"{self.folder}/snapshots")
-        data = records.seal(frozen | {"archive_bytes": self._archive.size, "files": digests})
-        files.write(f"{self.folder}/{STATE}", [records.seal(summary.initial(disk.sha256([data])))])
+        data = records.seal(
+            encode(frozen._replace(archive_bytes=self._archive.size, files=digests))
+        )
+        state = encode(summary.initial(disk.sha256([data])))
+        files.write(f"{self.folder}/{STATE}", [records.seal(state)])
         files.write(f"{self.folder}/{FROZEN}{UNFINISHED}", [data])
         files.sync_folder(self.folder)
         with suppress(PermissionError):  # a folder that may be entered, but not read

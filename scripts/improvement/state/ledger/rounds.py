@@ -3,15 +3,26 @@
 import json
 import os
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 
 from improvement.base import disk
-from improvement.base.errors import Json, status_of
+from improvement.base.errors import Json
+from improvement.changes.patch import write_patch
+from improvement.model.codec import encode
+from improvement.model.record import Record, Summary
 from improvement.state import records, summary
 from improvement.state.campaign import Campaign
 from improvement.state.ledger import files
-from improvement.state.records import OBJECTS, OPEN, PATCH, RECORD, STATE, UNFINISHED, round_folder
+from improvement.state.records import (
+    FORMAT,
+    OBJECTS,
+    OPEN,
+    PATCH,
+    RECORD,
+    STATE,
+    UNFINISHED,
+    round_folder,
+)
 from improvement.state.store import Store
 from improvement.trees import snapshot
 from improvement.trees.snapshot import Delta
@@ -29,30 +40,29 @@ class Ledger:
         self._lock = files.take_lock(campaign.folder)
         self.state = summary.initial(campaign.frozen_head)
         self.tried: dict[str, tuple[int, str]] = {}  # a tree's newest round and its code
-        self.opening: Json = {}
+        self._opening: Record | None = None
 
     def recover(self) -> None:
         """A killed runner's last rename is visible, but may not be on disk: it is synced here."""
         campaign = self.campaign
         for record, state in campaign.history():
             self._note(record, state)
-        newest = round_folder(self.state["records"])
-        if not self.state["records"]:
+        newest = round_folder(self.state.records)
+        if not self.state.records:
             files.sync_folder(campaign.folder)
         if campaign.has(f"{newest}/{OPEN}"):
             files.sync_folder(campaign.path(newest))
             self._tidy_up()
-        elif not campaign.has(STATE) or campaign.load(STATE)[0] != self.state:
+        elif not campaign.has(STATE) or campaign.load(STATE, Summary)[0] != self.state:
             self._tidy_up()
         if opening := campaign.unfinished(self.state):
             files.sync_folder(campaign.path("rounds"))
-            self.opening = opening
-            self._append(campaign.interruption(opening))
+            self._append(campaign.interrupted(opening))
             self._tidy_up()
 
-    def open_round(self, opening: Json, store: Store, patch: Iterable[bytes]) -> None:
-        """`opening` is read again after `patch` is consumed, so the patch can add its counts."""
-        number = self.state["records"] + 1
+    def open_round(self, opening: Record, store: Store) -> Record:
+        """Returns the opening with its place in the chain."""
+        number = self.state.records + 1
         folder = self.campaign.path(round_folder(number))
         draft = folder + UNFINISHED
         disk.remove(draft)
@@ -60,62 +70,65 @@ class Ledger:
             if not self.campaign.has(name):  # copying tools drop empty folders
                 os.mkdir(self.campaign.path(name))
                 files.sync_folder(os.path.dirname(self.campaign.path(name)))
-        self._keep_content(opening["candidate"]["changes"], store)
+        delta = opening.candidate.changes
+        self._keep_content(delta, store)
         os.mkdir(draft)
-        kept = {PATCH: files.write(f"{draft}/{PATCH}", patch)}
-        self.opening = {"previous": self.state["head"], "round": number, **opening, "files": kept}
-        files.write(f"{draft}/{OPEN}", [records.seal(self.opening)])
+        with files.Appender(f"{draft}/{PATCH}") as patch:
+            changed = write_patch(store.changes(delta), patch.write)
+        kept = {PATCH: patch.finish()}
+        self._opening = opening = opening._replace(
+            format=FORMAT, previous=self.state.head, round=number, changed=changed, files=kept
+        )
+        files.write(f"{draft}/{OPEN}", [records.seal(encode(opening))])
         files.sync_folder(draft)
-        self.report({"seconds": opening["seconds"]})
+        self.report({"seconds": opening.seconds})
         disk.rename(draft, folder)
         files.sync_folder(os.path.dirname(folder))
+        return opening
 
     def log(self, name: str) -> files.Log:
-        shown = f"{round_folder(self.opening['round'])}/{name}"
+        shown = f"{round_folder(self.state.records + 1)}/{name}"
         return files.Log(self.campaign.path(shown), shown)
 
     def report(self, progress: Json) -> None:
         """Tells `status`, and after a kill the next writer, how far the round has come."""
-        if self.opening:
-            text = json.dumps({"round": self.opening["round"], **progress})
+        if self._opening:
+            text = json.dumps({"round": self._opening.round, **progress})
             with suppress(OSError):
                 os.lseek(self._lock, 0, os.SEEK_SET)
                 os.write(self._lock, text.encode().ljust(1024))
 
-    def close_round(self, outcome: Json) -> Json:
-        record = self._append(outcome)
+    def close_round(self, record: Record) -> Record:
+        record = self._append(record)
         with suppress(OSError):  # the round is safe, and the next writer repeats this
             self._tidy_up()
         return record
 
-    def _append(self, outcome: Json) -> Json:
-        folder = self.campaign.path(round_folder(self.opening["round"]))
+    def _append(self, record: Record) -> Record:
+        folder = self.campaign.path(round_folder(record.round))
         names = sorted(name for name in os.listdir(folder) if name.endswith(".log"))
         logs = {name: files.keep(f"{folder}/{name}") for name in names}
         if logs:
             files.sync_folder(folder)
-        record: Json = self.opening | {"status": status_of(outcome["code"])} | outcome
-        record |= {
-            "counted": summary.counts(record),
-            "finished": now(),
-            "files": record.pop("files") | logs,
-        }
-        head = files.publish(f"{folder}/{RECORD}", [records.seal(record)])
+        record = record._replace(
+            counted=summary.counts(record), finished=now(), files=record.files | logs
+        )
+        head = files.publish(f"{folder}/{RECORD}", [records.seal(encode(record))])
         files.sync_folder(folder)
         self._note(record, summary.advance(self.state, record, head))
-        self.opening = {}
+        self._opening = None
         return record
 
-    def _note(self, record: Json, state: Json) -> None:
+    def _note(self, record: Record, state: Summary) -> None:
         self.state = state
-        if record["status"] != "error":
-            self.tried[record["candidate"]["tree"]] = record["round"], record["code"]
+        if record.status != "error":
+            self.tried[record.candidate.tree] = record.round, record.code
 
     def _tidy_up(self) -> None:
         """`open.json` goes last: while it is there, the next writer knows that this is not done."""
-        files.publish(self.campaign.path(STATE), [records.seal(self.state)])
+        files.publish(self.campaign.path(STATE), [records.seal(encode(self.state))])
         files.sync_folder(self.campaign.folder)
-        disk.remove(self.campaign.path(f"{round_folder(self.state['records'])}/{OPEN}"))
+        disk.remove(self.campaign.path(f"{round_folder(self.state.records)}/{OPEN}"))
 
     def _keep_content(self, delta: Delta, store: Store) -> None:
         folder = self.campaign.path(OBJECTS)

@@ -125,7 +125,7 @@ def _round_mark(frame: _Frame, number: int, standing: Estimate | None, won: bool
 
 def of_pairs(pairs: Pairs, relative: bool) -> str:
     estimate = pairs.estimate
-    axis = Axis([pairs.threshold], pairs.gains + (estimate.interval if estimate else []), 5)
+    axis = Axis([pairs.threshold], [*pairs.gains, *(estimate.interval if estimate else [])], 5)
     frame = _Frame(axis, len(pairs.gains), 110, relative)
     marks = []
     if estimate:

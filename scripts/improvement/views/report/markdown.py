@@ -104,8 +104,6 @@ def _outcome(report: Report) -> str:
     outcome = report.outcome
     headline = f"{outcome.figure} {outcome.headline}".strip()
     text = f"## {headline}\n\n{' '.join(outcome.remarks)}\n\n"
-    if report.warning:
-        text += f"> **Warning:** {_text(report.warning)}\n\n"
     text += _facts([Fact("Objective", report.objective), *outcome.facts])
     if outcome.diff:
         text += _folded("The winning change", _diff(outcome.diff, _WINNER_ROOM))
@@ -118,8 +116,7 @@ def _lineage(lineage: list[Generation]) -> str:
         lines.append(f"\n**{generation.title}:** {_text(generation.objective)}\n\n")
         lines.append(_facts(generation.facts).rstrip() + "\n")
         lines += (
-            f"- Then changed: {_code(change.key)} from {_code(change.was)} to {_code(change.now)}"
-            + (f" ⚠ **{change.effect}**\n" if change.effect else "\n")
+            f"- Then changed: {_code(change.key)} from {_code(change.was)} to {_code(change.now)}\n"
             for change in generation.amendments
         )
     kept = _fitting(lines, _LINEAGE_ROOM)

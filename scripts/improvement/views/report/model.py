@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 from improvement.base import amounts
-from improvement.base.errors import Json
-from improvement.round.winning import control_name
+from improvement.model.contract import Limits
+from improvement.model.frozen import Frozen
+from improvement.model.record import Record, Summary
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store
 from improvement.trees.snapshot import Delta
+from improvement.verdict.plan import control_name
 from improvement.views.replies import clip
 from improvement.views.report import diffs, rounds, terms, words
 from improvement.views.report.diffs import Diff
@@ -18,7 +20,6 @@ from improvement.views.report.words import Fact
 
 _ROUND_LINES, _WINNER_LINES = 200, 1000
 _NAMES_A_METRIC = ("field", "measure", "path")
-_RUNNING = {"status": "running", "code": "running", "reason": "this round has no verdict yet"}
 
 
 class Outcome(NamedTuple):
@@ -32,7 +33,6 @@ class Outcome(NamedTuple):
 class Report(NamedTuple):
     objective: str
     outcome: Outcome
-    warning: str
     relative: bool
     minimum: float
     rounds: list[Round]
@@ -44,39 +44,37 @@ class Report(NamedTuple):
 
 
 def read(campaign: Campaign) -> Report:
-    benchmark = campaign.contract["benchmark"]
-    relative = amounts.is_relative(benchmark)
+    benchmark = campaign.contract.benchmark
+    relative = benchmark.relative
     store = Store(campaign)
     records, state = _records(campaign)
     shown, standings = [], []
     for record in records:
-        control = records[record["control"] - 1] if record["control"] else None
+        control = records[record.control - 1] if record.control else None
         diff = _diff(store, record, control, _ROUND_LINES)
         shown.append(rounds.read(record, diff, relative))
-        base = control["gain_over_baseline"] if control else 0.0
-        standings.append(_standing(shown[-1], base, relative, benchmark["direction"]))
-    budget = _budget(state, campaign.contract["limits"])
+        base = (control and control.gain_over_baseline) or 0.0
+        standings.append(_standing(shown[-1], base, relative, benchmark.direction))
+    budget = _budget(state, campaign.contract.limits)
     outcome = _not_won(state, budget)
-    if state["incumbent"]:
-        index = state["incumbent"]["round"] - 1
+    if state.incumbent:
+        index = state.incumbent.round - 1
         outcome = _won(store, records[index], shown[index], relative, budget)
-    lineage = terms.lineage(campaign.frozen)
     return Report(
-        objective=clip(campaign.contract["objective"], 1000),
+        objective=clip(campaign.contract.objective, 1000),
         outcome=outcome,
-        warning=_warning(lineage),
         relative=relative,
-        minimum=benchmark["min_relative_gain" if relative else "min_absolute_gain"],
+        minimum=benchmark.minimum,
         rounds=shown,
         standings=standings,
         terms=terms.of(campaign.contract),
-        lineage=lineage,
+        lineage=terms.lineage(campaign.frozen),
         provenance=_provenance(campaign.frozen, records, state),
-        head=state["head"],
+        head=state.head,
     )
 
 
-def _records(campaign: Campaign) -> tuple[list[Json], Json]:
+def _records(campaign: Campaign) -> tuple[list[Record], Summary]:
     """Every round, an open one included, and the summary after them."""
     records, state = [], summary.initial(campaign.frozen_head)
     for record, after in campaign.history():
@@ -85,17 +83,15 @@ def _records(campaign: Campaign) -> tuple[list[Json], Json]:
     if opening := campaign.unfinished(state):
         record, later = campaign.cut_off(state, opening)
         is_alive = campaign.busy()
-        records.append(record | _RUNNING if is_alive else record)
+        records.append(opening if is_alive else record)
         state = state if is_alive else later
     return records, state
 
 
-def _diff(store: Store, record: Json, control: Json | None, room: int) -> Diff:
-    since: Delta = control["candidate"]["changes"] if control else {}
-    changes = store.changes(record["candidate"]["changes"], since)
-    return diffs.read(
-        changes, room, record["round"], control_name(control["round"] if control else 0)
-    )
+def _diff(store: Store, record: Record, control: Record | None, room: int) -> Diff:
+    since: Delta = control.candidate.changes if control else {}
+    changes = store.changes(record.candidate.changes, since)
+    return diffs.read(changes, room, record.round, control_name(control.round if control else 0))
 
 
 def _standing(round: Round, base: float, relative: bool, direction: str) -> Estimate | None:
@@ -109,13 +105,13 @@ def _standing(round: Round, base: float, relative: bool, direction: str) -> Esti
     return Estimate(gain, interval, step.rough)
 
 
-def _won(store: Store, record: Json, round: Round, relative: bool, budget: list[Fact]) -> Outcome:
-    pairs, changed = round.series[-1], record["changed"]  # a winner's last is against the baseline
+def _won(store: Store, record: Record, round: Round, relative: bool, budget: list[Fact]) -> Outcome:
+    pairs, changed = round.series[-1], record.changed  # a winner's last is against the baseline
     assert pairs.estimate
-    benchmark = store.campaign.contract["benchmark"]
-    names = [clip(name, 60) for key in _NAMES_A_METRIC if (name := benchmark["metric"].get(key))]
-    reading = ", ".join([*names, f"{benchmark['direction']} is better"])
-    size = f"{words.count(changed['files'], 'file')}, +{changed['added']:,} -{changed['removed']:,}"
+    benchmark = store.campaign.contract.benchmark
+    names = [clip(name, 60) for key in _NAMES_A_METRIC if (name := getattr(benchmark.metric, key))]
+    reading = ", ".join([*names, f"{benchmark.direction} is better"])
+    size = f"{words.count(changed.files, 'file')}, +{changed.added:,} -{changed.removed:,}"
     return Outcome(
         amounts.amount(pairs.estimate.gain, relative),
         "better than the baseline",
@@ -132,45 +128,34 @@ def _won(store: Store, record: Json, round: Round, relative: bool, budget: list[
     )
 
 
-def _not_won(state: Json, budget: list[Fact]) -> Outcome:
-    headline = "No round has been accepted" if state["records"] else "No round has finished yet"
+def _not_won(state: Summary, budget: list[Fact]) -> Outcome:
+    headline = "No round has been accepted" if state.records else "No round has finished yet"
     return Outcome("", headline, ["The baseline stands."], budget, None)
 
 
-def _budget(state: Json, limits: Json) -> list[Fact]:
+def _budget(state: Summary, limits: Limits) -> list[Fact]:
     limit = summary.spent(state, limits)
     return [
         Fact(
             "Rounds used",
-            f"{state['rounds']:,} of {limits['max_rounds']:,}",
+            f"{state.rounds:,} of {limits.max_rounds:,}",
             f"ended by {limit}" if limit else "the campaign is open",
         ),
         Fact(
             "Time used",
-            words.duration(state["seconds"]),
-            f"of {words.duration(limits['wall_seconds'])}",
+            words.duration(state.seconds),
+            f"of {words.duration(limits.wall_seconds)}",
         ),
     ]
 
 
-def _warning(lineage: list[Generation]) -> str:
-    eased = [change for earlier in lineage for change in earlier.amendments if change.effect]
-    if not eased:
-        return ""
-    first, more = eased[0], f", and {len(eased) - 1} more" if eased[1:] else ""
-    return (
-        "The contract has changed in a way that can make a win easier: "
-        f"{first.key} from {clip(first.was, 40)} to {clip(first.now, 40)}{more}."
-    )
-
-
-def _provenance(frozen: Json, records: list[Json], state: Json) -> list[Fact]:
+def _provenance(frozen: Frozen, records: list[Record], state: Summary) -> list[Fact]:
     facts = {
-        "Head": state["head"],
-        "Frozen": words.moment(frozen["created"]),
-        "Baseline checkout's HEAD": frozen["baseline"]["git_commit"],
-        "Sandbox": ", ".join(sorted({r["sandbox"] for r in records})) or frozen["sandbox"],
-        "Platform": "Python {python}, {system}, {architecture}".format(**frozen["runner"]),
-        "Runner": "{version}, {fingerprint}".format(**frozen["runner"]),
+        "Head": state.head,
+        "Frozen": words.moment(frozen.created),
+        "Baseline checkout's HEAD": frozen.baseline.git_commit,
+        "Sandbox": ", ".join(sorted({r.sandbox for r in records})) or frozen.sandbox,
+        "Platform": "Python {python}, {system}, {architecture}".format(**frozen.runner),
+        "Runner": "{version}, {fingerprint}".format(**frozen.runner),
     }
     return [Fact(label, value) for label, value in facts.items() if value]

@@ -90,10 +90,6 @@ def _outcome(report: Report) -> str:
         f'<p class="headline">{figure}{outcome.headline}</p>',
         f'<p class="aside">{"<br>".join(map(_prose, outcome.remarks))}</p></div>',
     ]
-    if report.warning:
-        parts.append(
-            f'<p class="warning">{_text(report.warning)} <a href="#lineage">Lineage</a></p>'
-        )
     parts.append(_facts(outcome.facts, "tiles"))
     if outcome.diff:
         parts.append('<details class="winner"><summary>The winning change</summary>')
@@ -181,10 +177,8 @@ def _line(line: str) -> str:
 
 def _generation(generation: Generation) -> str:
     rows = "".join(
-        f'<li class="{"eased" if change.effect else ""}"><code>{_text(change.key)}</code>'
-        f"<span><del>{_text(change.was)}</del> → <ins>{_text(change.now)}</ins></span>"
-        + (f'<b class="badge">{change.effect}</b>' if change.effect else "")
-        + "</li>"
+        f"<li><code>{_text(change.key)}</code>"
+        f"<span><del>{_text(change.was)}</del> → <ins>{_text(change.now)}</ins></span></li>"
         for change in generation.amendments
     )
     changes = "What the next contract changed" if rows else "The next contract changed nothing"

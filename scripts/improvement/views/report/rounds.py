@@ -1,15 +1,16 @@
 """One round, from its record. Of the holdout, only pass or fail is ever read."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from improvement.base import amounts
-from improvement.base.errors import Json
-from improvement.round.winning import control_name
+from improvement.model.record import Record
+from improvement.model.series import Series
 from improvement.state.records import round_folder
 from improvement.verdict.evidence import Evidence, pair_gain
 from improvement.verdict.judge import judge
-from improvement.verdict.rules import Rule
+from improvement.verdict.plan import control_name
 from improvement.views.replies import clip
 from improvement.views.report import words
 from improvement.views.report.diffs import Diff
@@ -21,7 +22,7 @@ _TAIL = 0.025  # of a 95% interval
 
 class Estimate(NamedTuple):
     gain: float
-    interval: list[float]
+    interval: Sequence[float]
     rough: bool  # the pairs were too few to bound the gain, so the interval was widened to zero
 
     def doubt(self, gains: list[float], relative: bool) -> str:
@@ -71,19 +72,18 @@ class Round(NamedTuple):
     diff: Diff
 
 
-def read(record: Json, diff: Diff, relative: bool) -> Round:
-    series = [s for s in record.get("series", []) if s["benchmark"] == "benchmark" and s["pairs"]]
-    note = (record["note"] or "").strip()
+def read(record: Record, diff: Diff, relative: bool) -> Round:
+    series = [s for s in record.series if s.benchmark == "benchmark" and s.pairs]
+    note = (record.note or "").strip()
     title = clip(note.partition("\n")[0].rstrip(), 140)
-    measured = "gain" in record
     return Round(
-        number=record["round"],
-        status=record["status"],
-        verdict="accepted" if record["status"] == "accepted" else record["code"].replace("_", " "),
+        number=record.round,
+        status=record.status,
+        verdict="accepted" if record.status == "accepted" else record.code.replace("_", " "),
         title=title,
-        reason=clip(record["reason"].replace("`failure`", "the output"), 1000),
-        gain=amounts.amount(record["gain"], relative, "+") if measured else "",
-        interval=words.span(record["interval"], relative) if measured else "",
+        reason=clip(record.reason.replace("`failure`", "the output"), 1000),
+        gain=amounts.amount(record.gain, relative, "+") if record.gain is not None else "",
+        interval=words.span(record.interval, relative) if record.interval else "",
         facts=_facts(record),
         series=[_pairs(found) for found in series],
         checks=_checks(record, series),
@@ -92,22 +92,22 @@ def read(record: Json, diff: Diff, relative: bool) -> Round:
     )
 
 
-def _facts(record: Json) -> list[Fact]:
+def _facts(record: Record) -> list[Fact]:
     facts = {
-        "Status": record["status"],
-        "Author": clip(record["author"] or "", 200),
-        "Started": words.moment(record["started"]),
-        "Took": words.duration(record["seconds"]),
-        "Sandbox": record["sandbox"],
-        "Checkout's HEAD": (record["candidate"]["git_commit"] or "")[:12],
-        "Evidence": round_folder(record["round"]),
+        "Status": record.status,
+        "Author": clip(record.author or "", 200),
+        "Started": words.moment(record.started),
+        "Took": words.duration(record.seconds),
+        "Sandbox": record.sandbox,
+        "Checkout's HEAD": (record.candidate.git_commit or "")[:12],
+        "Evidence": round_folder(record.round),
     }
     return [Fact(label, value) for label, value in facts.items() if value]
 
 
-def _pairs(series: Json) -> Pairs:
-    rule, verdict = Rule(**series["rule"]), series["verdict"]
-    readings = [(p["control"]["value"], p["candidate"]["value"]) for p in series["pairs"]]
+def _pairs(series: Series) -> Pairs:
+    rule, verdict = series.rule, series.verdict
+    readings = series.values
     gains, seen = [pair_gain(rule, *pair) for pair in readings], Evidence(rule, readings)
     threshold = rule.steady_minimum if seen.steady else rule.minimum
     estimate, caption = (
@@ -115,7 +115,7 @@ def _pairs(series: Json) -> Pairs:
         f"Cut short after {words.count(len(readings), 'pair')}, with no verdict.",
     )
     if verdict:
-        estimate = Estimate(verdict["gain"], verdict["interval"], math.inf in seen.bounds(_TAIL))
+        estimate = Estimate(verdict.gain, verdict.interval, math.inf in seen.bounds(_TAIL))
         caption = (
             f"{amounts.amount(estimate.gain, rule.relative, '+')} "
             f"{estimate.doubt(gains, rule.relative)}. "
@@ -123,8 +123,8 @@ def _pairs(series: Json) -> Pairs:
             f"medians {words.shift(*seen.medians)}."
         )
     return Pairs(
-        against=series["against"],
-        title=f"Against {control_name(series['against'])}",
+        against=series.against,
+        title=f"Against {control_name(series.against)}",
         caption=caption,
         gains=gains,
         readings=readings,
@@ -134,36 +134,33 @@ def _pairs(series: Json) -> Pairs:
     )
 
 
-def _checks(record: Json, series: list[Json]) -> list[Check]:
-    steps = {  # a build that was repeated counts once
-        f"{step['kind']} {step['name']}": "pass" if step["passed"] else "fail"
-        for step in record.get("checks", [])
-        if step["side"] == "candidate"
+def _checks(record: Record, series: list[Series]) -> list[Check]:
+    steps = {  # a step that was repeated counts once
+        f"{step.kind} {step.name}": "pass" if step.passed else "fail"
+        for step in record.checks
+        if step.side == "candidate"
     }
     checks = [Check(result, name) for name, result in steps.items()]
-    checks += [_guard(found, name) for found in series for name in found["guards"]]
-    if "holdout" in record:
-        checks.append(Check(record["holdout"], "holdout"))
-    if "review" in record:
-        checks.append(Check("pass" if record["review"]["approved"] else "fail", "review"))
+    checks += [_guard(found, name) for found in series for name in found.guards]
+    if record.holdout:
+        checks.append(Check(record.holdout, "holdout"))
+    if record.review:
+        checks.append(Check("pass" if record.review.approved else "fail", "review"))
     return checks
 
 
-def _guard(series: Json, name: str) -> Check:
-    values = [
-        (p["control"]["guards"][name], p["candidate"]["guards"][name]) for p in series["pairs"]
-    ]
-    verdict = judge(Rule(**series["guards"][name]), values)
+def _guard(series: Series, name: str) -> Check:
+    verdict = judge(series.guards[name], series.guard_values(name))
     result = _GUARD_RESULTS.get(verdict.decision, "undecided")
     return Check(result, f"guard {name}", f"{words.shift(*verdict.medians)}; {verdict.why}")
 
 
-def _outputs(record: Json) -> list[Quote]:
+def _outputs(record: Record) -> list[Quote]:
     """A reviewer's refusal is both its reasons and the round's failure, and is quoted once."""
     quotes = []
-    if "review" in record:
-        quotes.append(Quote("The reviewer said", record["review"]["reasons"]))
-    if (failure := record.get("failure")) and failure["stage"] != "review":
-        title = f"Output of {failure['stage']} (all of it is in {failure['log']})"
-        quotes.append(Quote(title, failure["output"]))
+    if record.review:
+        quotes.append(Quote("The reviewer said", record.review.reasons))
+    if (failure := record.failure) and failure.stage != "review":
+        title = f"Output of {failure.stage} (all of it is in {failure.log})"
+        quotes.append(Quote(title, failure.output))
     return [quote for quote in quotes if quote.text.strip()]

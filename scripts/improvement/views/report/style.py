@@ -17,7 +17,7 @@ STYLE = """
 }
 .accepted, .pass, .add { --tone: var(--good) }
 .rejected, .fail, .del { --tone: var(--bad) }
-.inconclusive, .undecided, .eased, .warning { --tone: var(--unsure) }
+.inconclusive, .undecided { --tone: var(--unsure) }
 .running { --tone: var(--busy) }
 * { box-sizing: border-box; margin: 0; padding: 0; min-width: 0;
   --tint: color-mix(in srgb, var(--tone) 11%, transparent) }
@@ -46,7 +46,6 @@ nav a:not(:hover) { text-decoration: none }
 .lead { padding: 20px 22px }
 .headline { font-size: 21px; font-weight: 600; line-height: 1.25; margin-bottom: 4px }
 .headline strong { font-size: 52px; letter-spacing: -.03em; color: var(--good); margin-right: 6px }
-.warning { background: var(--tint); box-shadow: inset 4px 0 var(--tone); padding: 11px 22px }
 .tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)) }
 .tiles > div { padding: 13px 0 13px 22px; box-shadow: -1px -1px var(--edge), 0 -1px var(--edge) }
 .tiles dt + dd { font-size: 19px; font-weight: 600; letter-spacing: -.01em }
@@ -144,7 +143,6 @@ i.cross::before { content: "\\d7"; color: var(--tone); font: 16px/1 sans-serif }
   padding: 5px 10px; margin-top: 4px; border-radius: 6px; background: var(--well) }
 .amendments code { flex: 0 0 240px }
 .amendments span { flex: 1 1 120px }
-.amendments .eased { background: var(--tint); box-shadow: inset 3px 0 var(--tone) }
 del { color: var(--soft); text-decoration: none }
 ins { font-weight: 700; text-decoration: none }
 
@@ -152,7 +150,7 @@ ins { font-weight: 700; text-decoration: none }
   main { padding: 22px 12px 40px; gap: 24px }
   h1 { font-size: 21px }
   .headline strong { display: block; font-size: 44px }
-  .lead, .warning, .tiles > div, summary, .body, figure.card, .table { padding-inline: 14px }
+  .lead, .tiles > div, summary, .body, figure.card, .table { padding-inline: 14px }
   .tiles > div { padding-right: 4px }
   .tiles dt + dd { font-size: 16px }
   .round > summary { display: grid; grid-template-columns: auto auto 1fr auto; gap: 3px 10px }

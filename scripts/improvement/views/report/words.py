@@ -1,5 +1,6 @@
 """Numbers and users' text as a reader sees them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from improvement.base.amounts import amount, number
@@ -11,7 +12,7 @@ class Fact(NamedTuple):
     remark: str = ""
 
 
-def span(interval: list[float], relative: bool) -> str:
+def span(interval: Sequence[float], relative: bool) -> str:
     return "{} to {}".format(*(amount(end, relative, "+") for end in interval))
 
 

@@ -1,0 +1,155 @@
+"""A contract with every default filled in. `contract/keys.py` says what each key means."""
+
+from typing import NamedTuple
+
+from improvement.base.paths import is_outside, within
+
+
+class Reader(NamedTuple):
+    """Exactly one of the first four is set."""
+
+    field: str | None = None
+    measure: str | None = None
+    path: str | None = None
+    pattern: str | None = None
+    file: str | None = None
+    pick: str | None = None
+    name: str | None = None
+
+
+class Step(NamedTuple):
+    name: str
+    argv: list[str]
+    expect_stdout: str | None
+
+
+class Gate(NamedTuple):
+    name: str
+    argv: list[str]
+    expect_stdout: str | None
+    same_output: bool
+    fails_on_baseline: bool
+    tolerance: float = 0
+    passes: str | None = None
+
+
+class Benchmark(NamedTuple):
+    argv: list[str]
+    metric: Reader
+    direction: str
+    min_relative_gain: float | None
+    min_absolute_gain: float | None
+    min_step_gain: float | None
+    repeats: int
+    max_repeats: int
+    warmup: int
+    false_accept_rate: float
+    noise: str
+    same_output: bool | Reader
+    max_ratio: float | None
+    exclusive: bool | str
+    focus: list[str] = []  # noqa: RUF012
+    max_member_loss: float = 0.05
+    tolerance: float = 0
+    paths: list[str] | None = None  # only the holdout has these
+
+    @property
+    def relative(self) -> bool:
+        return self.min_absolute_gain is None
+
+    @property
+    def minimum(self) -> float:
+        return self.min_relative_gain or self.min_absolute_gain or 0
+
+
+class Guard(NamedTuple):
+    name: str
+    metric: Reader
+    direction: str
+    max_relative_loss: float | None
+    limit: float | None
+
+
+class Environment(NamedTuple):
+    set: dict[str, str]
+    pass_: list[str]
+
+
+class ChangePolicy(NamedTuple):
+    max_files: int | None
+    max_lines: int | None
+    denied_patterns: list[str]
+    editable_regions: bool
+
+
+class Review(NamedTuple):
+    argv: list[str]
+
+
+class Sandbox(NamedTuple):
+    enabled: bool
+    require: str
+    network: bool
+    writable: list[str]
+
+    @property
+    def writable_outside(self) -> list[str]:
+        return [path for path in self.writable if is_outside(path)]
+
+    @property
+    def writable_in_tree(self) -> list[str]:
+        return [path for path in self.writable if not is_outside(path)]
+
+
+class Limits(NamedTuple):
+    max_rounds: int
+    max_no_gain: int
+    wall_seconds: float
+    command_seconds: float
+    output_bytes: int
+
+
+class Contract(NamedTuple):
+    schema_version: int
+    objective: str
+    source_paths: list[str]
+    allowed_changes: list[str]
+    protected_paths: list[str]
+    shared_paths: list[str]
+    ignore: list[str]
+    run_in: str
+    env: Environment
+    build: list[Step]
+    gates: list[Gate]
+    benchmark: Benchmark
+    guards: list[Guard]
+    holdout: Benchmark | None
+    change_policy: ChangePolicy
+    review: Review | None
+    sandbox: Sandbox
+    limits: Limits
+
+    @property
+    def in_checkouts(self) -> bool:
+        return self.run_in == "checkout"
+
+    @property
+    def benchmarks(self) -> dict[str, Benchmark]:
+        """By the contract's key: the benchmark, and then any holdout."""
+        return {"benchmark": self.benchmark} | ({"holdout": self.holdout} if self.holdout else {})
+
+    @property
+    def holdout_paths(self) -> list[str]:
+        return (self.holdout.paths or []) if self.holdout else []
+
+    @property
+    def command_lines(self) -> list[list[str]]:
+        steps: list[Step | Gate | Benchmark | Review | None]
+        steps = [*self.build, *self.gates, *self.benchmarks.values(), self.review]
+        return [step.argv for step in steps if step]
+
+    def protects(self, path: str) -> bool:
+        return within(path, self.protected_paths + self.holdout_paths)
+
+    def may_change(self, path: str) -> bool:
+        return within(path, self.allowed_changes) and not self.protects(path)

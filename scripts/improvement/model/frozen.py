@@ -1,0 +1,61 @@
+"""What `init` freezes."""
+
+from typing import Any, NamedTuple
+
+from improvement.model.contract import Contract
+from improvement.model.record import Incumbent, Program
+
+
+class Baseline(NamedTuple):
+    path: str
+    git_commit: str | None
+
+
+class Interpreter(NamedTuple):
+    executable: str
+    prefixes: list[str]
+
+
+class Surroundings(NamedTuple):
+    """What lies outside the snapshot, and could yet decide a gate."""
+
+    modules: list[str]  # standard and installed
+    settings: dict[str, str]  # tools' settings files above the tree, with their hashes
+    leading_back: dict[str, str]  # links and editable installs, with the sources that they lead to
+
+
+class ContractChange(NamedTuple):
+    key: str
+    was: Any
+    now: Any
+
+
+class Generation(NamedTuple):
+    """An earlier campaign, and how the next one departed from it."""
+
+    state: str
+    objective: str
+    head: str
+    rounds: int
+    incumbent: Incumbent | None
+    baseline_is_its_best: bool
+    contract_changes: list[ContractChange]
+
+
+class Frozen(NamedTuple):
+    format: int
+    created: str
+    contract: Contract
+    baseline: Baseline
+    runner: dict[str, str]
+    interpreter: Interpreter
+    environment: dict[str, str]
+    shared: dict[str, str]
+    gitignores: dict[str, str]
+    # The rest follows from the above, or from the baseline's files.
+    sandbox: str = ""
+    programs: dict[str, Program] = {}  # noqa: RUF012
+    surroundings: Surroundings | None = None  # format 1 has none
+    lineage: list[Generation] = []  # noqa: RUF012
+    archive_bytes: int = 0
+    files: dict[str, str] = {}  # noqa: RUF012

@@ -1,0 +1,92 @@
+"""Samples, the pairs and series that they form, and what a series comes to."""
+
+from typing import NamedTuple
+
+Span = tuple[int, int]  # an offset and a length in a log
+
+
+class Rule(NamedTuple):
+    """What a series of pairs has to show."""
+
+    method: str  # pins every constant in `verdict`
+    purpose: str  # win, baseline, guard, recheck or screen
+    direction: str
+    relative: bool
+    minimum: float  # for a guard, minus the loss that it allows
+    steady_minimum: float  # takes the minimum's place while no samples vary
+    rate: float  # the chance of error that a proof may have
+    repeats: int
+    max_repeats: int
+    limit: float | None = None  # takes the control's place: the gain is the room left under it
+
+
+class Sample(NamedTuple):
+    wall_seconds: float
+    cpu_seconds: float
+    peak_rss_bytes: int
+    outputs: dict[str, Span]  # standard output and each result file
+    stderr: Span
+    # The readings, which follow from the above and the log.
+    value: float = 0.0
+    output: str | None = None  # a hash of what `same_output` compares
+    guards: dict[str, float] = {}  # noqa: RUF012
+
+
+class Pair(NamedTuple):
+    seed: int
+    first: str  # "control" or "candidate"
+    core: int | None
+    control: Sample
+    candidate: Sample
+
+    @property
+    def in_order(self) -> list[tuple[str, Sample]]:
+        sides = [("control", self.control), ("candidate", self.candidate)]
+        return sides if self.first == "control" else sides[::-1]
+
+
+class Medians(NamedTuple):
+    control: float
+    candidate: float
+
+
+class Figure(NamedTuple):
+    """One member of a suite, or one guard."""
+
+    gain: float
+    interval: tuple[float, float]
+    medians: Medians
+    unit: str | None = None
+    decision: str | None = None  # pass, fail or undecided
+
+
+class Verdict(NamedTuple):
+    code: str | None  # "pass" or a round's code; None while more pairs are needed
+    why: str
+    gain: float
+    interval: tuple[float, float]
+    pairs: int
+    medians: Medians
+    unit: str | None = None
+    members: dict[str, Figure] | None = None
+    guards: dict[str, Figure] | None = None
+
+
+class Series(NamedTuple):
+    benchmark: str  # the contract's key
+    against: int  # the control's round
+    log: str
+    rule: Rule
+    guards: dict[str, Rule]
+    max_ratio: float | None
+    warmup: list[Pair]
+    pairs: list[Pair]
+    verdict: Verdict | None  # None if the series was cut short
+    warm: bool = False  # the candidate was built on the control's products
+
+    @property
+    def values(self) -> list[tuple[float, float]]:
+        return [(pair.control.value, pair.candidate.value) for pair in self.pairs]
+
+    def guard_values(self, name: str) -> list[tuple[float, float]]:
+        return [(pair.control.guards[name], pair.candidate.guards[name]) for pair in self.pairs]

@@ -1,0 +1,148 @@
+"""Freezing a contract, a baseline, the runner and the environment as a new campaign."""
+
+import os
+from collections.abc import Iterable
+
+from improvement import process
+from improvement.base import disk, identity
+from improvement.base.errors import Stop
+from improvement.base.paths import parents, within
+from improvement.contract.load import MAX_BYTES, load_contract
+from improvement.model.contract import Contract
+from improvement.model.frozen import Baseline, Frozen
+from improvement.round import environment, surroundings, visibility
+from improvement.state import ledger, lineage, readings, records
+from improvement.state.campaign import Campaign
+from improvement.trees import scan, shared
+from improvement.trees.scope import Scope
+from improvement.trees.snapshot import Manifest
+from improvement.verdict import plan
+from improvement.verdict.rules import least_pairs
+
+
+def read_contract(file: str) -> Contract:
+    try:
+        with open(file, "rb") as stream:
+            return load_contract(stream.read(MAX_BYTES + 1))
+    except OSError as error:
+        raise Stop("bad_contract", f"{file}: {error.strerror}; check --contract") from None
+    except Stop as stop:
+        raise Stop(stop.code, f"{os.path.basename(file)}: {stop.reason}", **stop.details) from None
+
+
+def freeze(contract: Contract, baseline: str, state: str, parent: str | None = None) -> int:
+    """Returns the number of files in the baseline."""
+    baseline, state = os.path.realpath(baseline), os.path.realpath(state)
+    if not os.path.isdir(baseline):
+        raise Stop("io", f"{baseline} is not a directory; give --baseline the root of a checkout")
+    _check_pairs(contract)
+    _check_paths_exist(contract, baseline)
+    scope = Scope(contract, {})
+    files = _list_files(scope, baseline, state)
+    earlier = Campaign(parent) if parent else None
+    for path in contract.sandbox.writable_outside:
+        visibility.check_writable(path, [baseline, state])
+    frozen = _describe(contract, baseline, scope)
+    new = ledger.NewCampaign(state)
+    try:
+        manifest = dict(scan.entries(baseline, files, scope, new.store))
+        _check_manifest(contract, manifest)
+        if earlier:
+            frozen = frozen._replace(lineage=lineage.descend(earlier, contract, manifest))
+        new.finish(manifest, frozen)
+    except BaseException as error:
+        new.abandon()
+        if isinstance(error, Stop) and error.code == "out_of_scope":
+            raise Stop("bad_baseline", error.reason) from None
+        raise
+    return len(manifest)
+
+
+def pairs_to_win(contract: Contract, key: str) -> int:
+    return least_pairs(plan.to_win(contract, key, 0)[0].rule)
+
+
+def _describe(contract: Contract, baseline: str, scope: Scope) -> Frozen:
+    frozen = Frozen(
+        format=records.FORMAT,
+        created=ledger.now(),
+        contract=contract,
+        baseline=Baseline(baseline, scan.git_commit(baseline)),
+        runner=identity.describe(),
+        interpreter=environment.freeze_interpreter(),
+        environment=environment.freeze_environment(contract),
+        shared={path: shared.fingerprint(f"{baseline}/{path}") for path in contract.shared_paths},
+        gitignores=scope.gitignores,
+    )
+    launcher = process.start(contract.sandbox, environment.roots(frozen))
+    launcher.close()
+    frozen = frozen._replace(sandbox=launcher.tier, programs=environment.programs(frozen, {}))
+    frozen = frozen._replace(surroundings=surroundings.observe(frozen))
+    surroundings.refuse_ways_back(frozen, launcher.tier, [])
+    return frozen
+
+
+def _check_pairs(contract: Contract) -> None:
+    _refuse(
+        f"{key}.max_repeats: {benchmark.max_repeats} pairs can never prove a gain at this "
+        f"false_accept_rate and max_rounds; raise it to {pairs} at the very least"
+        for key, benchmark in contract.benchmarks.items()
+        if benchmark.max_repeats < (pairs := pairs_to_win(contract, key))
+    )
+
+
+def _check_paths_exist(contract: Contract, baseline: str) -> None:
+    """A misspelt path would protect nothing. Only what may be added can be absent."""
+    named = {
+        "source_paths": [p for p in contract.source_paths if p not in contract.allowed_changes],
+        "protected_paths": contract.protected_paths,
+        "shared_paths": contract.shared_paths,
+        "holdout.paths": contract.holdout_paths,
+    }
+    _refuse(
+        f"{key}: {path} does not exist in {baseline}; correct it (case counts), or check --baseline"
+        for key, paths in named.items()
+        for path in paths
+        if not _exists_as_spelt(baseline, path)
+    )
+    _refuse(
+        f"holdout.paths: {path} lies in shared_paths, which every stage sees; move it out"
+        for path in contract.holdout_paths
+        if within(path, contract.shared_paths)
+    )
+
+
+def _exists_as_spelt(root: str, path: str) -> bool:
+    """Windows and macOS find `Tests` for `tests`, but the scope's rules would match nothing."""
+    steps = [] if path == "." else [step.rpartition("/") for step in (path, *parents(path))]
+    return os.path.exists(f"{root}/{path}") and all(
+        name in os.listdir(f"{root}/{folder}") for folder, _, name in steps
+    )
+
+
+def _list_files(scope: Scope, baseline: str, state: str) -> list[tuple[str, str]]:
+    try:
+        files = sorted(scan.kinds(scope.walk(baseline, freezing=True)))
+    except Stop as stop:
+        raise Stop("bad_baseline", stop.reason) from None
+    inside = disk.relative_to(state, baseline)
+    if inside and (inside == "." or scope.covers(inside, True) or within(inside, scope.shared)):
+        reason = f"{state} lies in the contract's paths; choose a place outside, or `ignore` it"
+        raise Stop("bad_state", reason)
+    return files
+
+
+def _check_manifest(contract: Contract, manifest: Manifest) -> None:
+    if not manifest:
+        _refuse(["source_paths: they hold no file that is not ignored; check them, and `ignore`"])
+    _refuse(
+        f"{key}: the result file {name} is fingerprinted; delete it, or `ignore` it"
+        for key, benchmark in contract.benchmarks.items()
+        for name in readings.result_files(benchmark, contract.guards)
+        if name in manifest
+    )
+
+
+def _refuse(found: Iterable[str]) -> None:
+    if problems := list(found):
+        raise Stop("bad_contract", problems[0], problems=problems)

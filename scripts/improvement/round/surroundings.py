@@ -1,0 +1,153 @@
+"""What lies outside the snapshot and could yet decide a gate: hidden, fingerprinted or refused."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from glob import escape, glob
+
+from improvement import process
+from improvement.base import disk
+from improvement.base.errors import Stop
+from improvement.base.paths import within
+from improvement.changes.stand_ins import MODULE_ENDINGS
+from improvement.model.frozen import Frozen, Surroundings
+from improvement.round import environment
+from improvement.trees import shared
+from improvement.workspace.cache_folder import temporary_folders
+
+# Tools look for these in every folder above the one that they run in.
+_SETTINGS = """
+    conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml pyproject.toml setup.cfg tox.ini
+    uv.toml .python-version Cargo.toml .cargo/config .cargo/config.toml rust-toolchain
+    rust-toolchain.toml go.work go.mod package.json pnpm-workspace.yaml tsconfig.json .babelrc
+    .mocharc.json .mocharc.js .mocharc.yml jest.config.js vitest.config.js vitest.config.ts
+    vite.config.js vite.config.ts .mvn/maven.config settings.gradle Directory.Build.props
+""".split()
+_TEST_RUNNERS = ("pytest", "_pytest", "pluggy")  # wherever they are installed
+
+
+def observe(frozen: Frozen) -> Surroundings:
+    """`frozen` has its programs by now."""
+    sites = _site_folders(frozen)
+    installed = (_module_name(site, name) for site in sites for name in disk.names_in(site))
+    modules = {*sys.stdlib_module_names, *_TEST_RUNNERS, *filter(None, installed)}
+    folders = [*_above(frozen.baseline.path)]
+    folders += [above for temporary in temporary_folders() for above in _above(f"{temporary}/x")]
+    leading_back = dict(_links_back(frozen)) | dict(_editable_installs(frozen, sites))
+    return Surroundings(sorted(modules), _settings_in(folders), leading_back)
+
+
+def enclosing_repository(frozen: Frozen) -> list[str]:
+    """The outermost one above the baseline, if any, which a copy's commands do not get to see."""
+    needed = [os.path.realpath(os.path.expanduser("~")), *temporary_folders()[-1:]]
+    found = [
+        folder
+        for folder in _above(frozen.baseline.path)
+        if os.path.lexists(f"{folder}/.git")
+        and not any(disk.relative_to(p, folder) for p in needed)
+    ]
+    return [] if frozen.contract.in_checkouts else found[-1:]
+
+
+def check(frozen: Frozen, tier: str, cache_root: str, checkouts: Iterable[str]) -> None:
+    """`checkouts` are those in which commands run, or else just the baseline."""
+    if not (known := frozen.surroundings):
+        return
+    if frozen.contract.in_checkouts:
+        folders = [above for checkout in checkouts for above in _above(checkout)]
+    elif tier == "namespaces":
+        hidden = [*enclosing_repository(frozen), "/tmp", "/var/tmp"]
+        folders = [folder for folder in _above(frozen.baseline.path) if not within(folder, hidden)]
+    else:
+        folders = [*_above(f"{cache_root}/x")]
+    found = _settings_in(folders)
+    gone = [path for path in _candidates(folders) if path in known.settings and path not in found]
+    for path in gone + [p for p, digest in found.items() if digest not in known.settings.values()]:
+        problem = f"{path} lies above the tree, where tools would read it, and is not as at `init`"
+        raise Stop("baseline_drift", f"{problem}; put that back as it was")
+    refuse_ways_back(frozen, tier, checkouts)
+
+
+def refuse_ways_back(frozen: Frozen, tier: str, checkouts: Iterable[str]) -> None:
+    """Only where a copy is mounted at the baseline's path do they lead to the side being tested."""
+    contract, baseline = frozen.contract, frozen.baseline.path
+    if not frozen.surroundings or (tier == "namespaces" and not contract.in_checkouts):
+        return
+    for path, target in frozen.surroundings.leading_back.items():
+        if os.path.isabs(path):
+            applies = "PYTHONPATH" not in contract.env.set
+            remedy = "set PYTHONPATH in env.set, as `template` does, or uninstall it"
+        else:
+            ends = (os.path.realpath(f"{other}/{path}") for other in {*checkouts} - {baseline})
+            applies = not contract.in_checkouts or f"{baseline}/{target}" in ends
+            remedy = (
+                "move its folder from shared_paths to source_paths, so that each side has its own"
+            )
+        if applies:
+            problem = (
+                f"{path} leads to the baseline's {target}, which a candidate would be tested on"
+            )
+            raise Stop("bad_contract", f"{problem}; {remedy}")
+
+
+def _above(path: str) -> Iterator[str]:
+    while path != (path := os.path.dirname(path)):
+        yield path
+
+
+def _candidates(folders: list[str]) -> list[str]:
+    return [os.path.join(folder, name) for folder in dict.fromkeys(folders) for name in _SETTINGS]
+
+
+def _settings_in(folders: list[str]) -> dict[str, str]:
+    files = (
+        path for path in _candidates(folders) if os.path.isfile(path) and os.access(path, os.R_OK)
+    )
+    return {path: disk.sha256(disk.chunks(os.path.realpath(path))) for path in files}
+
+
+def _site_folders(frozen: Frozen) -> list[str]:
+    """Of each Python that a command may start. They are looked for, since `init` runs nothing."""
+    variables, baseline = environment.environment(frozen), frozen.baseline.path
+    programs = [program.path for program in frozen.programs.values()]
+    programs += filter(None, (process.find_program(n, variables) for n in ("python3", "python")))
+    programs += [os.path.realpath(program) for program in programs]
+    prefixes = [os.path.dirname(os.path.dirname(program)) for program in programs]
+    prefixes += [*frozen.interpreter.prefixes, os.path.expanduser("~/.local"), "/usr/local"]
+    prefixes += [f"{baseline}/{path}" for path in frozen.contract.shared_paths]
+    prefixes += [variables[name] for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in variables]
+    patterns = ("lib/python*/*-packages", "Lib/site-packages")
+    found = [site for p in set(prefixes) for end in patterns for site in glob(f"{escape(p)}/{end}")]
+    return [*found, *filter(os.path.isabs, variables.get("PYTHONPATH", "").split(os.pathsep))]
+
+
+def _module_name(site: str, name: str) -> str | None:
+    if name.endswith(MODULE_ENDINGS):
+        return name.partition(".")[0]
+    return name if name.isidentifier() and os.path.isdir(f"{site}/{name}") else None
+
+
+def _links_back(frozen: Frozen) -> Iterator[tuple[str, str]]:
+    contract, baseline = frozen.contract, frozen.baseline.path
+    for folder in contract.shared_paths:
+        root = os.path.realpath(f"{baseline}/{folder}")
+        for file, info in shared.stats(root):
+            is_link = not stat.S_ISREG(info.st_mode)
+            target = is_link and disk.relative_to(os.path.realpath(file), baseline)
+            if target and not within(target, contract.shared_paths):
+                if contract.may_change(target) or any(
+                    within(p, [target]) for p in contract.allowed_changes
+                ):
+                    yield f"{folder}/{disk.relative_to(file, root)}", target
+
+
+def _editable_installs(frozen: Frozen, sites: list[str]) -> Iterator[tuple[str, str]]:
+    baseline = os.fsencode(frozen.baseline.path)
+    for site in sites:
+        for name in disk.names_in(site):
+            file = os.path.join(site, name)
+            if (name.endswith(".pth") or name.startswith("__editable__")) and os.path.isfile(file):
+                text = disk.read(os.path.realpath(file)) + b"\n"
+                if any(baseline + end in text for end in (b"/", b"\\", b"\n", b"\r")):
+                    yield file, "own files"

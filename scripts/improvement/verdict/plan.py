@@ -1,0 +1,103 @@
+"""The series that a candidate must win, and what their verdicts mean for its round."""
+
+from typing import NamedTuple
+
+from improvement.base.amounts import amount
+from improvement.model.contract import Contract, Guard
+from improvement.model.record import Outcome
+from improvement.model.series import Medians, Rule, Series
+from improvement.verdict.rules import baseline_rule, guard_rule, win_rule
+
+_NEXT_STEP = {
+    "no_gain": "try a different change",
+    "max_repeats": "try a larger change, or --retry on a quieter machine",
+    "guard": "keep the gain without that loss",
+    "implausible": "check that the work is still being done",
+}
+_IF_STALE = (
+    "this build reused the control's products, so if it may have missed your change, --retry"
+)
+
+
+class Figures(NamedTuple):
+    """What a round's series add to its record."""
+
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    pairs: int | None = None
+    medians: Medians | None = None
+    gain_over_baseline: float | None = None
+
+
+def new_series(
+    contract: Contract, key: str, against: int, rule: Rule, guards: list[Guard]
+) -> Series:
+    """One with no pairs yet. `key` is the contract's "benchmark" or "holdout"."""
+    benchmark = contract.benchmarks[key]
+    rules = {guard.name: guard_rule(guard, benchmark) for guard in guards}
+    log = f"{key}-against-{against}.log"
+    return Series(key, against, log, rule, rules, benchmark.max_ratio, [], [], None)
+
+
+def to_win(contract: Contract, key: str, incumbent: int) -> list[Series]:
+    """Guards are held against the baseline."""
+    benchmark = contract.benchmarks[key]
+    guards = contract.guards if key == "benchmark" else []
+    rule = win_rule(benchmark, contract.limits.max_rounds, bool(incumbent))
+    if not incumbent:
+        return [new_series(contract, key, 0, rule, guards)]
+    return [
+        new_series(contract, key, incumbent, rule, []),
+        new_series(contract, key, 0, baseline_rule(benchmark), guards),
+    ]
+
+
+def shortcut(contract: Contract, incumbent: int) -> Series:
+    """It cannot accept, so it stops at far weaker evidence of a gain than a win needs."""
+    rule = win_rule(contract.benchmark, 1, bool(incumbent))
+    series = new_series(contract, "benchmark", incumbent, rule, [])
+    return series._replace(log=f"warm-{series.log}", warm=True)
+
+
+def decides(series: Series) -> bool:
+    """A shortcut counts only when it turns the candidate away."""
+    return not series.warm or bool(series.verdict and series.verdict.code == "no_gain")
+
+
+def figures(taken: list[Series], control: int) -> Figures:
+    found = Figures()
+    for series in filter(decides, taken):
+        if series.benchmark == "benchmark" and (verdict := series.verdict):
+            if series.against == control:
+                found = Figures(verdict.gain, verdict.interval, verdict.pairs, verdict.medians)
+            if not series.against:
+                found = found._replace(gain_over_baseline=verdict.gain)
+    return found
+
+
+def holdout_result(contract: Contract, taken: list[Series], control: int, code: str) -> str | None:
+    if code == "holdout":
+        return "fail"
+    verdicts = [series.verdict for series in taken if series.benchmark == "holdout"]
+    passed = sum(bool(verdict and verdict.code == "pass") for verdict in verdicts)
+    return (
+        "pass" if contract.holdout and passed == len(to_win(contract, "holdout", control)) else None
+    )
+
+
+def refusal(series: Series) -> Outcome | None:
+    """For a series that has its verdict."""
+    verdict = series.verdict
+    assert verdict and verdict.code
+    if verdict.code == "pass":
+        return None
+    gain, relative = verdict.gain, series.rule.relative
+    seen = f"{amount(abs(gain), relative)} {'better' if gain > 0 else 'worse'} than"
+    if not gain or verdict.interval[0] < 0 < verdict.interval[1]:
+        seen = f"an estimated {amount(gain, relative)} gain over"
+    step = _IF_STALE if series.warm else _NEXT_STEP[verdict.code]
+    return Outcome(verdict.code, f"{seen} {control_name(series.against)}: {verdict.why}; {step}")
+
+
+def control_name(number: int) -> str:
+    return f"round {number}" if number else "the baseline"
