@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from improvement.readers.documents import canonical
 from improvement.readers.members import Found
@@ -11,6 +11,7 @@ from improvement.readers.refusal import Unreadable, ending, some
 
 # A pattern may take time quadratic in a line, so only a cap keeps the whole linear.
 MAX_LINE = 1000
+_WRAPS = r"\n?"  # in a suite's pattern: the name may stand on the line above
 _GO_PACKAGE = "pkg: "  # heads each package's benchmarks, whose names are unique only within it
 
 
@@ -36,10 +37,12 @@ def found_in_lines(pattern: str, text: str, *, last: bool) -> list[Found]:
 def _named(pattern: str, text: str, last: bool) -> list[Found]:
     search, package = re.compile(pattern).search, ""
     lines: dict[tuple[str, str], list[re.Match[str]]] = {}
-    for line in text.split("\n"):
+    for above, line in pairwise(["", *text.split("\n")]):
         if line.startswith(_GO_PACKAGE):
             package = line.removeprefix(_GO_PACKAGE)
-        if 0 < len(line) <= MAX_LINE and (match := search(line)):
+        both = _WRAPS in pattern and len(above + line) <= MAX_LINE and search(f"{above}\n{line}")
+        wrapped = both if both and both.start() < len(above) < both.end() else None
+        if 0 < len(line) <= MAX_LINE and (match := wrapped or search(line)):
             name = (match["name"] or "").strip() or f"#{len(lines) + 1}"
             lines.setdefault((name, package), []).append(match)
     if not lines:
