@@ -23,6 +23,8 @@ Made by scripts/build_single_file.py. Each source file stands below, unchanged, 
 
 import sys
 
+if sys.version_info < (3, 11):
+    sys.exit("improvement-runner needs Python 3.11 or later, and this is " + sys.version.split()[0])
 if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
     del sys.path[0]  # a neighbour of this file must not stand in for a standard module
 

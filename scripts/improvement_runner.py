@@ -1,21 +1,30 @@
 #!/usr/bin/env python3
 """The referee for agents that optimise code: arguments, dispatch, replies and exit codes."""
 
-import argparse
-import gc
-import os
 import sys
-from importlib import import_module
-from typing import Any, NoReturn
 
+# Older Pythons must get as far as this, so the rest of the file keeps to the syntax of 3.6.
 if sys.version_info < (3, 11):  # noqa: UP036
-    sys.exit("improvement-runner needs Python 3.11 or later")
-if __name__ == "__main__" and sys.flags.safe_path:  # python -I leaves the script's folder out
-    sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
+    sys.exit(
+        f"improvement-runner needs Python 3.11 or later, and this is {sys.version.split()[0]}; "
+        "run it with a newer one, such as python3.11, or install it with `uv tool`"
+    )
 
-from improvement.base import interrupts
-from improvement.base.errors import Json, Stop, as_stop
-from improvement.views import progress, replies
+try:
+    import argparse
+    import gc
+    import os
+    from importlib import import_module
+    from typing import Any, NoReturn
+
+    if __name__ == "__main__" and sys.flags.safe_path:  # python -I leaves this folder out
+        sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
+
+    from improvement.base import identity, interrupts
+    from improvement.base.errors import Json, Stop, as_stop
+    from improvement.views import progress, replies, text
+except KeyboardInterrupt:
+    sys.exit(130)
 
 # A flag's metavar (None for a switch) and help.
 FLAGS = {
@@ -94,12 +103,8 @@ COMMANDS = {
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        # A fixed width spares every start the import of shutil.
-        super().__init__(
-            formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100),
-            allow_abbrev=False,
-            **options,
-        )
+        layout = argparse.RawDescriptionHelpFormatter
+        super().__init__(formatter_class=layout, allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
         raise Stop("usage", f"{message}; see `{self.prog} --help`")
@@ -114,6 +119,7 @@ def parse(arguments: list[str]) -> tuple[str, Json]:
             description="The referee for agents that optimise code.",
             epilog=f"commands, each with its own --help:{listing}",
         )
+        parser.add_argument("--version", action="store_true", help="the version and fingerprint")
         parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
         parser.parse_args([name] if name else [])
     purpose, flags, example = COMMANDS[name]
@@ -133,17 +139,23 @@ def parse(arguments: list[str]) -> tuple[str, Json]:
     return name, vars(parser.parse_args(arguments[:position] + arguments[position + 1 :]))
 
 
-def _path(text: str) -> str:
-    if not text:  # an unset shell variable must not come to mean the current directory
+def _path(word: str) -> str:
+    if not word:  # an unset shell variable must not come to mean the current directory
         raise argparse.ArgumentTypeError("is empty")
-    if text == "-":
+    if word == "-":
         raise argparse.ArgumentTypeError("takes a path, and no standard stream")
-    return text
+    return word
 
 
 def answer(arguments: list[str]) -> tuple[Json, int]:
     try:
         try:
+            interrupts.install()
+            if set(arguments) - {"--json"} == {"--version"}:
+                runner = identity.describe()
+                return {"status": "ok"} | {
+                    key: runner[key] for key in ("version", "fingerprint")
+                }, 0
             name, options = parse(arguments)
             del options["json"]
             reply: Json = import_module(f"improvement.commands.{name}").run(**options)
@@ -160,15 +172,13 @@ def answer(arguments: list[str]) -> tuple[Json, int]:
 
 def main() -> NoReturn:
     gc.set_threshold(100_000)  # next to nothing here makes cycles, and looking for them costs
-    while (spare := os.open(os.devnull, os.O_RDONLY)) <= 2:  # else a pipe lands on a closed one
-        pass
-    os.close(spare)
-    interrupts.install()
+    spares = [os.open(os.devnull, os.O_RDONLY) for _ in range(3)]
+    for spare in spares:  # a closed standard stream stays filled, or a pipe would land on it
+        if spare > 2:
+            os.close(spare)
     reply, exit_code = answer(sys.argv[1:])
     progress.clear()
     if sys.stdout and sys.stdout.isatty() and "--json" not in sys.argv:
-        from improvement.views import text
-
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         output = text.render(reply)
     else:

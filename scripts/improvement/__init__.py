@@ -1,3 +1,3 @@
 """The parts of improvement-runner; docs/architecture.md is the map."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -13,6 +13,7 @@ READ = os.O_RDONLY | BINARY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONB
 CHUNK = 1 << 18
 # What moves forward when a file changes. Only on Windows can a process set it back.
 CHANGED = "st_mtime_ns" if os.name == "nt" else "st_ctime_ns"
+SETTLED_NS = 20_000_000  # file times can be this coarse, so a newer stat could hide a later edit
 _NAME_SURROGATE = 0x20000000  # set in the tag of each Windows reparse point that leads elsewhere
 _DEEP = 400
 _T = TypeVar("_T")

@@ -1,5 +1,6 @@
 """`evaluate`: the lock, the runner, the ledger and the budget, and then one round."""
 
+from improvement.audit.checksums import check_history
 from improvement.base import identity
 from improvement.base.errors import Json, Stop
 from improvement.round.clock import Clock
@@ -25,6 +26,9 @@ def run(state: str, candidate: str, note: str | None, author: str | None, retry:
         clock.allow(limits.wall_seconds - book.state.seconds)
         parts = campaign, frozen, book.state, candidate, launcher, clock, book.log
         with open_context("round", *parts) as context:
+            cache, key = context.cache, campaign.frozen_head
+            sound = check_history(campaign, book.records, cache.take("evidence", key) or {})
+            cache.save("evidence", key, sound)
             reply = replies.of_round(referee(context, book, note, author, retry))
     except Stop as stop:
         reply = replies.of_stop(stop)

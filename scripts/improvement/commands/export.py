@@ -2,6 +2,7 @@
 
 import os
 
+from improvement.audit.checksums import check_history
 from improvement.base.errors import Json, Stop
 from improvement.changes.patch import file_patch
 from improvement.state.campaign import Campaign
@@ -15,6 +16,7 @@ from improvement.views import output
 def run(state: str, round: int | None, patch: str | None, tree: str | None) -> Json:
     campaign = Campaign(state)
     standing = campaign.checked_summary() if round is None else campaign.summary_after(round)
+    check_history(campaign, map(campaign.record, range(1, standing.records + 1)), {})
     if round is None:
         if not standing.incumbent:
             raise Stop("no_incumbent", "no round has been accepted; choose one with --round")

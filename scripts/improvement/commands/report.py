@@ -2,6 +2,7 @@
 
 import os
 
+from improvement.audit.checksums import check_history
 from improvement.base.errors import Json, Stop
 from improvement.state.campaign import Campaign
 from improvement.state.records import distrusting
@@ -16,6 +17,7 @@ def run(state: str, out: str) -> Json:
     if not render:
         raise Stop("usage", f"the ending of {out} chooses no form; end --out in .html or .md")
     campaign = Campaign(state)
+    check_history(campaign, (record for record, _ in campaign.history()), {})
     with distrusting("rounds"):
         report = model.read(campaign)
     output.write_file(out, (part.encode() for part in render(report)), campaign.folder)

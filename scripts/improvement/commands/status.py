@@ -1,7 +1,8 @@
-"""`status`: where a campaign stands, in a time that grows with neither its tree nor its rounds."""
+"""`status`: where a campaign stands."""
 
 import json
 
+from improvement.audit.checksums import check_recent
 from improvement.base.errors import Json, Stop
 from improvement.model.frozen import ContractChange, Generation
 from improvement.model.record import Brief, Record
@@ -23,6 +24,7 @@ def run(state: str, round: int | None) -> Json:
 
 def _look(campaign: Campaign, number: int | None) -> Json:
     state, limits = campaign.summary(), campaign.contract.limits
+    check_recent(campaign, state)
     opening = campaign.unfinished(state)
     if number is not None and not (opening and number == opening.round):
         return _detail(campaign.record(number)) | replies.standing(state, limits)

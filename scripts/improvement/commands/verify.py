@@ -2,7 +2,9 @@
 
 import re
 
+from improvement.audit.heads import may_hold
 from improvement.audit.walk import Audit
+from improvement.base import disk
 from improvement.base.errors import Json, Stop
 from improvement.state.campaign import Campaign
 from improvement.state.records import round_folder
@@ -11,6 +13,8 @@ from improvement.state.records import round_folder
 def run(state: str, head: str | None) -> Json:
     if head and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
         raise Stop("usage", "--head takes all 64 hex digits of a reply's `head`, and nothing else")
+    if head and disk.names_in(state) and not may_hold(state, head):
+        raise _mismatch()
     try:
         campaign = Campaign(state)
     except Stop as stop:
@@ -25,8 +29,7 @@ def run(state: str, head: str | None) -> Json:
     if audit.damage:
         raise _damaged(audit.damage, audit.baseline_is_sound, audit.sound_rounds, **pinned)
     if head and not pinned:
-        reason = "no record has that head: the history was rolled back or rewritten"
-        raise Stop("head_mismatch", f"{reason}, or it is another campaign's", head=heads[-1])
+        raise _mismatch()
     reason = f"every checksum matches, and {newest.records} rounds were recomputed"
     if head and (later := newest.records - heads.index(head)):
         reason += f"; the last {later} came after the head that you gave"
@@ -40,6 +43,11 @@ def run(state: str, head: str | None) -> Json:
         **pinned,
         "head": newest.head,
     }
+
+
+def _mismatch() -> Stop:
+    reason = "no record has that head: the history was rolled back or rewritten"
+    return Stop("head_mismatch", f"{reason}, or it is another campaign's")
 
 
 def _damaged(

@@ -9,6 +9,7 @@ from improvement.model.record import Incumbent, Program
 class Baseline(NamedTuple):
     path: str
     git_commit: str | None
+    dirty: bool | None = None  # whether Git saw uncommitted changes
 
 
 class Interpreter(NamedTuple):
@@ -22,6 +23,7 @@ class Surroundings(NamedTuple):
     modules: list[str]  # standard and installed
     settings: dict[str, str]  # tools' settings files above the tree, with their hashes
     leading_back: dict[str, str]  # links and editable installs, with the sources that they lead to
+    packages: dict[str, list[str]]  # "name version", for each environment that commands use
 
 
 class ContractChange(NamedTuple):

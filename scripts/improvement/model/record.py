@@ -52,6 +52,13 @@ class Candidate(NamedTuple):
     git_commit: str | None
     tree: str
     changes: dict[str, str | None]
+    dirty: bool | None = None  # whether Git saw uncommitted changes
+
+
+class Machine(NamedTuple):
+    processor: str
+    cores: int
+    load: list[float]  # the minute's average as the round began and as it ended
 
 
 class Changed(NamedTuple):
@@ -77,6 +84,7 @@ class Record(NamedTuple):
     rss_floor_bytes: int
     programs: dict[str, Program]  # those first seen in this round
     candidate: Candidate
+    machine: Machine | None = None
     # Filled in by the ledger.
     format: int = 0
     previous: str = ""
@@ -96,6 +104,8 @@ class Record(NamedTuple):
     gain_over_baseline: float | None = None
     costs: dict[str, float] | None = None
     cautions: list[str] | None = None
+    waited: float | None = None  # seconds, for another runner
+    versions: dict[str, str] | None = None  # asked whenever the control goes through the gates
     holdout: str | None = None
     review: Reviewed | None = None
     counted: bool | None = None

@@ -12,6 +12,7 @@ class Clock:
     def __init__(self, listeners: list[Listener]) -> None:
         self._allowed = float("inf")
         self.listeners = listeners
+        self.waited = 0.0  # for other runners, which is not charged
         self._started = time.monotonic()
         self._progress: Json = {}
 
@@ -36,9 +37,12 @@ class Clock:
         self._progress = {"stage": stage[:80], **figures}
         self.tick()
 
-    def waited(self, seconds: float) -> None:
+    def wait(self, seconds: float) -> None:
         self._started += seconds
-        self.announce("waiting for another runner to finish measuring")
+        self.waited += seconds
+        self.announce(
+            "waiting for another runner to finish measuring", waited=round(self.waited, 1)
+        )
 
     def tick(self) -> None:
         for listener in self.listeners:

@@ -33,6 +33,7 @@ class Journal:
         self.checks: list[Check] = []
         self.series: list[Series] = []
         self.review: Reviewed | None = None
+        self.versions: dict[str, str] | None = None
         self._seeds: dict[str, int] = {}
 
     def seed_of(self, step: str) -> int:
@@ -45,6 +46,9 @@ class Journal:
     def note_series(self, series: Series) -> None:
         """Adds it, or replaces an earlier state of it."""
         self.series = [*(old for old in self.series if old.pairs is not series.pairs), series]
+
+    def note_versions(self, versions: dict[str, str]) -> None:
+        self.versions = versions
 
     def note_review(self, review: Reviewed) -> None:
         self.review = review
@@ -131,7 +135,7 @@ def open_context(
         stack.callback(sides.close, keep_failed=purpose == "calibrate")
         stack.callback(executor.close)
         if contract.in_checkouts:  # every command of the runner builds in the baseline's
-            stack.enter_context(measuring_lock(baseline, clock.waited))
+            stack.enter_context(measuring_lock(baseline, clock.wait))
         parts = programs, scope, store, cache, clock, drift, executor, sides, Journal()
         yield Context(campaign, frozen, summary, checkout, *parts)
         if purpose != "calibrate" and spent(campaign.summary(), contract.limits):

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 
+from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.model.frozen import Frozen
 from improvement.state.store import Store
@@ -13,7 +14,6 @@ from improvement.trees.snapshot import Delta
 from improvement.workspace.cache_folder import CacheFolder
 
 Stats = Iterable[tuple[str, os.stat_result]]
-SETTLED_NS = 20_000_000  # file times can be this coarse, so a newer stat could hide a later edit
 
 
 class Drift:
@@ -89,6 +89,6 @@ class Drift:
         signature, newest = scan.signature(stats)
         if self._sound.get(key) != signature:
             rehash()
-            if newest < started - SETTLED_NS:
+            if newest < started - disk.SETTLED_NS:
                 self._sound[key] = signature
         return signature

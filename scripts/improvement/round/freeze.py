@@ -67,7 +67,7 @@ def _describe(contract: Contract, baseline: str, scope: Scope) -> Frozen:
         format=records.FORMAT,
         created=ledger.now(),
         contract=contract,
-        baseline=Baseline(baseline, scan.git_commit(baseline)),
+        baseline=Baseline(baseline, *surroundings.git_state(baseline)),
         runner=identity.describe(),
         interpreter=environment.freeze_interpreter(),
         environment=environment.freeze_environment(contract),

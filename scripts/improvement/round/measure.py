@@ -31,7 +31,7 @@ def measure(context: Context, series: Series, control: Side, candidate: Side) ->
     context.journal.note_series(series)
     _even_out_bytecode(control, candidate)
     progress: dict[str, float] = {}
-    with measuring_lock(benchmark.exclusive, clock.waited):
+    with measuring_lock(benchmark.exclusive, clock.wait):
         for number in count(1 - benchmark.warmup):
             if series.benchmark == "holdout":
                 clock.announce("holdout")

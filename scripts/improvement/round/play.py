@@ -1,10 +1,10 @@
 """One round on the record, from the candidate's checkout to the appended record."""
 
-from improvement.base import interrupts
+from improvement.base import interrupts, machine
 from improvement.base.amounts import amount
 from improvement.base.errors import Stop, as_stop
-from improvement.model.record import Candidate, Outcome, Record
-from improvement.round import admit, output
+from improvement.model.record import Candidate, Machine, Outcome, Record
+from improvement.round import admit, failures, output, surroundings, versions
 from improvement.round.build import check_generated
 from improvement.round.context import Context
 from improvement.round.execution import Side
@@ -15,7 +15,6 @@ from improvement.round.review import review
 from improvement.state import ledger
 from improvement.state.campaign import INTERRUPTED
 from improvement.state.ledger import Ledger
-from improvement.trees import scan
 from improvement.trees.snapshot import Delta
 from improvement.verdict import plan
 
@@ -25,7 +24,6 @@ def referee(
 ) -> Record:
     """A `Stop` means that no round was opened."""
     delta = admit.take_candidate(context, check_baseline=True)
-    context.store.check_kept(context.campaign.delta(context.incumbent))
     if not retry and (tried := book.tried.get(context.store.fingerprint(delta))):
         reason = "round {} already tried this tree ({}); change it".format(*tried)
         if tried[0] != context.incumbent and delta:
@@ -48,6 +46,7 @@ def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outc
     if refusal := admit.unchanged(context, delta) or admit.refusal(context, delta):
         return refusal
     control = ready_control(context, context.incumbent)
+    _ask_versions(context, control)
     if not retry and (refusal := _shortcut(context, delta, control)):
         return refusal
     candidate = ready_candidate(context, delta, control)
@@ -63,6 +62,21 @@ def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outc
         or review(context, delta, note)
         or _accept(context, candidate)
     )
+
+
+def _ask_versions(context: Context, control: Side) -> None:
+    """In the control's workspace, since a project can choose its own toolchain."""
+    if not context.journal.checks:
+        return
+    found = {}
+    for name, argv in versions.questions(context.contract).items():
+        ran = context.executor.run(control, "versions", argv, "versions.log", 0)
+        if ran.finished.exit_code == 0 and (
+            version := versions.in_answer(failures.describe(ran).output)
+        ):
+            found[name] = version
+    control.workspace.reset()
+    context.journal.note_versions(found)
 
 
 def _shortcut(context: Context, delta: Delta, control: Side) -> Outcome | None:
@@ -102,7 +116,7 @@ def _accept(context: Context, candidate: Side) -> Outcome:
 def _opening(context: Context, delta: Delta, note: str | None, author: str | None) -> Record:
     assert context.checkout
     known = context.frozen.programs | context.summary.programs
-    commit, tree = scan.git_commit(context.checkout), context.store.fingerprint(delta)
+    commit, dirty = surroundings.git_state(context.checkout)
     return Record(
         note=output.masked(note, context.executor.secrets),
         author=output.masked(author, context.executor.secrets),
@@ -112,13 +126,20 @@ def _opening(context: Context, delta: Delta, note: str | None, author: str | Non
         sandbox=context.tier,
         rss_floor_bytes=context.executor.rss_floor_bytes,
         programs={name: now for name, now in context.programs.items() if name not in known},
-        candidate=Candidate(context.checkout, commit, tree, delta),
+        candidate=Candidate(
+            context.checkout, commit, context.store.fingerprint(delta), delta, dirty
+        ),
+        machine=Machine(machine.processor(), machine.cores(), machine.load()),
     )
 
 
 def _with_findings(context: Context, record: Record) -> Record:
     journal = context.journal
     return record._replace(
+        machine=record.machine
+        and record.machine._replace(load=record.machine.load + machine.load()),
+        waited=round(context.clock.waited, 1) or None,
+        versions=journal.versions,
         checks=journal.checks,
         series=journal.series,
         review=journal.review,

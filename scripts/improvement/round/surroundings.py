@@ -12,8 +12,9 @@ from improvement.base.errors import Stop
 from improvement.base.paths import within
 from improvement.changes.stand_ins import MODULE_ENDINGS
 from improvement.model.frozen import Frozen, Surroundings
-from improvement.round import environment
-from improvement.trees import shared
+from improvement.process import git
+from improvement.round import environment, versions
+from improvement.trees import scan, shared
 from improvement.workspace.cache_folder import temporary_folders
 
 # Tools look for these in every folder above the one that they run in.
@@ -35,7 +36,13 @@ def observe(frozen: Frozen) -> Surroundings:
     folders = [*_above(frozen.baseline.path)]
     folders += [above for temporary in temporary_folders() for above in _above(f"{temporary}/x")]
     leading_back = dict(_links_back(frozen)) | dict(_editable_installs(frozen, sites))
-    return Surroundings(sorted(modules), _settings_in(folders), leading_back)
+    return Surroundings(sorted(modules), _settings_in(folders), leading_back, _packages(frozen))
+
+
+def git_state(checkout: str) -> tuple[str | None, bool | None]:
+    """The commit that it is on, and whether it is dirty."""
+    commit = scan.git_commit(checkout)
+    return commit, git.is_dirty(checkout) if commit else None
 
 
 def enclosing_repository(frozen: Frozen) -> list[str]:
@@ -120,6 +127,19 @@ def _site_folders(frozen: Frozen) -> list[str]:
     patterns = ("lib/python*/*-packages", "Lib/site-packages")
     found = [site for p in set(prefixes) for end in patterns for site in glob(f"{escape(p)}/{end}")]
     return [*found, *filter(os.path.isabs, variables.get("PYTHONPATH", "").split(os.pathsep))]
+
+
+def _packages(frozen: Frozen) -> dict[str, list[str]]:
+    baseline, contract = frozen.baseline.path, frozen.contract
+    homes = [*contract.shared_paths, "node_modules"]
+    homes += filter(
+        None, (environment.virtual_environment(p.path) for p in frozen.programs.values())
+    )
+    folders = (os.path.normpath(os.path.join(baseline, home)) for home in homes)
+    found = {
+        disk.relative_to(f, baseline) or f: versions.packages(f) for f in dict.fromkeys(folders)
+    }
+    return {home: names for home, names in found.items() if names}
 
 
 def _module_name(site: str, name: str) -> str | None:

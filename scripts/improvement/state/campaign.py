@@ -114,6 +114,15 @@ class Campaign:
             state = later
         return state
 
+    def check_links(self, state: Summary) -> None:
+        """The chain up to `state`, quickly: a record that is altered loses its successor's link."""
+        head = self.frozen_head
+        for number in range(1, state.records + 1):
+            data = disk.read(self.path(name)) if self.has(name := record_of(number)) else b""
+            if b'\n "previous": "%s",' % head.encode() not in data:
+                self.checked_summary()  # which names the damaged file
+            head = disk.sha256([data])
+
     def unfinished(self, state: Summary) -> Record | None:
         """The opening record of the round after `state`, if that round has begun."""
         folder = round_folder(state.records + 1)

@@ -63,6 +63,7 @@ def corrupt(name: str, problem: str, remedy: str = "") -> Stop:
     if name == STATE:
         step = "" if problem == "is missing" else "if nothing else is damaged, delete it: "
         remedy = f"{step}it holds no evidence, and the next `evaluate` derives it again"
+        remedy += "; only `verify --head` can tell whether rounds went with it"
     remedy = remedy or "restore it from a copy (`verify` says what is still sound)"
     return Stop("corrupt", f"{name} {problem}; {remedy}", file=name)
 

@@ -55,15 +55,6 @@ class Store:
         except FileNotFoundError:
             raise corrupt(name, "is missing") from None
 
-    def check_kept(self, delta: Delta) -> None:
-        """By size alone. A workspace could else be a tree's last copy, and nobody be told."""
-        files = filter(snapshot.is_file, delta.values())
-        sizes = {f"{OBJECTS}/{snapshot.digest_of(e)}": snapshot.size_of(e) for e in files}
-        for name, size in (sizes | {ARCHIVE: self.campaign.frozen.archive_bytes}).items():
-            info = disk.lstat(self.campaign.path(name))
-            if not info or info.st_size != size:
-                raise corrupt(name, "has the wrong size" if info else "is missing")
-
     def extract(self, path: str, entry: str, root: str) -> None:
         """Creates one file or link below `root`, in a folder that must exist."""
         if (target := snapshot.link_target(entry)) is not None:

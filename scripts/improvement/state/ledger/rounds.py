@@ -39,8 +39,8 @@ class Ledger:
         self.campaign = campaign
         self._lock = files.take_lock(campaign.folder)
         self.state = summary.initial(campaign.frozen_head)
+        self.records: list[Record] = []  # without their bulk
         self.tried: dict[str, tuple[int, str]] = {}  # a tree's newest round and its code
-        self._opening: Record | None = None
 
     def recover(self) -> None:
         """A killed runner's last rename is visible, but may not be on disk: it is synced here."""
@@ -76,7 +76,7 @@ class Ledger:
         with files.Appender(f"{draft}/{PATCH}") as patch:
             changed = write_patch(store.changes(delta), patch.write)
         kept = {PATCH: patch.finish()}
-        self._opening = opening = opening._replace(
+        opening = opening._replace(
             format=FORMAT, previous=self.state.head, round=number, changed=changed, files=kept
         )
         files.write(f"{draft}/{OPEN}", [records.seal(encode(opening))])
@@ -92,11 +92,10 @@ class Ledger:
 
     def report(self, progress: Json) -> None:
         """Tells `status`, and after a kill the next writer, how far the round has come."""
-        if self._opening:
-            text = json.dumps({"round": self._opening.round, **progress})
-            with suppress(OSError):
-                os.lseek(self._lock, 0, os.SEEK_SET)
-                os.write(self._lock, text.encode().ljust(1024))
+        text = json.dumps({"round": self.state.records + 1, **progress})
+        with suppress(OSError):
+            os.lseek(self._lock, 0, os.SEEK_SET)
+            os.write(self._lock, text.encode().ljust(1024))
 
     def close_round(self, record: Record) -> Record:
         record = self._append(record)
@@ -116,11 +115,11 @@ class Ledger:
         head = files.publish(f"{folder}/{RECORD}", [records.seal(encode(record))])
         files.sync_folder(folder)
         self._note(record, summary.advance(self.state, record, head))
-        self._opening = None
         return record
 
     def _note(self, record: Record, state: Summary) -> None:
         self.state = state
+        self.records.append(record._replace(checks=[], series=[]))
         if record.status != "error":
             self.tried[record.candidate.tree] = record.round, record.code
 

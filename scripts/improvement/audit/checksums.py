@@ -1,0 +1,47 @@
+"""The part of `verify` that other commands repeat: is every pinned file as it was recorded?"""
+
+import os
+import time
+from collections.abc import Iterable
+
+from improvement.audit import files
+from improvement.base import disk
+from improvement.model.record import Record, Summary
+from improvement.state.campaign import Campaign
+from improvement.state.records import ARCHIVE, OBJECTS, corrupt, round_folder
+from improvement.trees.snapshot import digest_of, is_file
+
+Stamps = dict[str, tuple[int, int, int]]  # how each file looked when it last matched its checksum
+
+
+def check_history(campaign: Campaign, records: Iterable[Record], sound: Stamps) -> Stamps:
+    """The baseline and these rounds. A file that still has its stamp is not hashed again."""
+    pinned = dict(campaign.frozen.files)
+    for record in records:
+        pinned |= _pinned_by(record)
+    settled, stamps = time.time_ns() - disk.SETTLED_NS, {}
+    for name, digest in pinned.items():
+        info = disk.lstat(campaign.path(name))
+        stamp = (getattr(info, disk.CHANGED), info.st_size, info.st_ino) if info else None
+        if not stamp or sound.get(name) != stamp:
+            files.check_file(campaign, name, digest)
+        if stamp and stamp[0] < settled:
+            stamps[name] = stamp
+    return stamps
+
+
+def check_recent(campaign: Campaign, summary: Summary) -> None:
+    """The chain, the newest round and the incumbent's; of the baseline's archive, only the size."""
+    campaign.check_links(summary)
+    for number in {summary.records, summary.control} - {0}:
+        for name, digest in _pinned_by(campaign.record(number)).items():
+            files.check_file(campaign, name, digest)
+    info = disk.lstat(campaign.path(ARCHIVE))
+    if not info or info.st_size != campaign.frozen.archive_bytes:
+        raise corrupt(ARCHIVE, "has the wrong size" if info else "is missing")
+
+
+def _pinned_by(record: Record) -> dict[str, str]:
+    folder, entries = round_folder(record.round), record.candidate.changes.values()
+    pinned = {f"{folder}/{os.path.basename(name)}": sha for name, sha in record.files.items()}
+    return pinned | {f"{OBJECTS}/{digest_of(e)}": digest_of(e) for e in entries if is_file(e)}

@@ -1,0 +1,30 @@
+"""Asking Git about a checkout, without letting the checkout's configuration run anything."""
+
+import os
+import shutil
+import subprocess
+
+
+def is_dirty(folder: str) -> bool | None:
+    """Whether it has changes that are not committed; None if Git cannot say."""
+    filters = _ask(folder, "config", "--name-only", "--get-regexp", r"^filter\.")
+    disabled = dict.fromkeys(["core.fsmonitor", *os.fsdecode(filters or b"").splitlines()], "")
+    changes = _ask(
+        folder, "status", "--porcelain", "--ignore-submodules=dirty", ".", config=disabled
+    )
+    return None if changes is None else bool(changes)
+
+
+def _ask(folder: str, *words: str, config: dict[str, str] | None = None) -> bytes | None:
+    if not (git := shutil.which("git")):
+        return None
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env["GIT_CONFIG_COUNT"] = str(len(config or {}))
+    for number, (key, value) in enumerate((config or {}).items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    argv = [git, "--no-optional-locks", "-C", folder, *words]
+    try:
+        done = subprocess.run(argv, env=env, input=b"", capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if done.returncode else done.stdout
