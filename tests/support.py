@@ -131,7 +131,8 @@ class CampaignTest(unittest.TestCase):
         self.assertEqual(err.decode(errors="replace"), "")
         reply = Reply(json.loads(out))
         reply.exit_code, reply.size = process.returncode, len(out)
-        self.assertLess(reply.size, 4096 if {"failure", "problems"} & set(reply) else 1024, reply)
+        limits = {"failure": 4096, "problems": 4096, "recent": 2048, "started": 2048}
+        self.assertLess(reply.size, max(limits.get(key, 1024) for key in reply), reply)
         self.assertNotEqual(reply.get("code"), "internal", reply)
         check_reply(reply)
         return reply

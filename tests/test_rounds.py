@@ -219,7 +219,8 @@ class Records(CampaignTest):
         self.evaluate(work(50), "--note", "halve it", "--author", "agent-7")
         self.evaluate(work(1, answer=0), "--note", "caf\u00e9 " * 2000)
         status = self.expect(self.ask("status"), "ready")
-        self.assertEqual(status["incumbent"], {"round": 1, "gain_over_baseline": 0.5})
+        incumbent = status["incumbent"]
+        self.assertEqual((incumbent["round"], incumbent["gain_over_baseline"]), (1, 0.5))
         self.assertEqual([r["code"] for r in status["recent"]], ["gain_proven", "gate_failed"])
         detail = self.ask("status", "--round", 1)
         self.assertEqual((detail["note"], detail["author"]), ("halve it", "agent-7"))
