@@ -18,6 +18,7 @@ CODES = {
         "bad_metric",
         "timeout",
         "output_limit",
+        "resource_limit",
         "mutated",
         "output_differs",
         "guard",
