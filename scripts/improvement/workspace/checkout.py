@@ -33,6 +33,9 @@ class Checkout(Workspace):
     def finish_build(self, seconds: float) -> str | None:
         return super().finish_build(seconds) or next(iter(self._added()), None)
 
+    def finish_second_build(self) -> str | None:
+        return super().finish_second_build() or next(iter(self._added()), None)
+
     def reset(self) -> Reset:
         return super().reset()._replace(added=self._added())
 
