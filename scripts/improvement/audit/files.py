@@ -19,7 +19,7 @@ from improvement.state.records import (
     corrupt,
     round_folder,
 )
-from improvement.state.store import Store
+from improvement.state.store import Store, kept_files
 from improvement.trees.safety import check_contained
 from improvement.trees.snapshot import Snapshot, digest_of, is_file, size_of
 
@@ -47,12 +47,12 @@ def check_baseline(store: Store) -> None:
     """The archive must be the very one that the manifest describes, names and modes included."""
 
     def rebuilt() -> Iterator[bytes]:
-        for path, entry in store.base.items():
+        for path, entry in store.archived.items():
             if is_file(entry):
                 yield archive.header(path, entry[:4], size_of(entry))
                 yield from store.content(path, entry)
                 yield archive.padding(size_of(entry))
-        yield archive.ending(store.base)
+        yield archive.ending(store.archived)
 
     digest = store.campaign.frozen.files[ARCHIVE]
     check_contained(store.snapshot({}), MANIFEST)
@@ -78,13 +78,12 @@ def check_change(store: Store, record: Record, name: str, objects: dict[str, int
         raise corrupt(name, "lists changes that do not give its tree")
     if record.changed.files != len(delta):
         raise corrupt(name, "miscounts its changes")
-    for path, entry in delta.items():
-        if is_file(entry):
-            if digest_of(entry) not in objects:
-                problem = f"is missing ({path} of round {record.round})"
-                raise corrupt(f"{OBJECTS}/{digest_of(entry)}", problem)
-            if objects[digest_of(entry)] != size_of(entry):
-                raise corrupt(name, f"gives {path} another size than its content has")
+    for path, entry in kept_files(store.campaign.frozen, delta).items():
+        if digest_of(entry) not in objects:
+            problem = f"is missing ({path} of round {record.round})"
+            raise corrupt(f"{OBJECTS}/{digest_of(entry)}", problem)
+        if objects[digest_of(entry)] != size_of(entry):
+            raise corrupt(name, f"gives {path} another size than its content has")
     patch = f"{round_folder(record.round)}/{PATCH}"
     if not patch_matches(disk.read(store.campaign.path(patch)), store.changes(delta)):
         raise corrupt(patch, "does not turn the baseline into the round's tree")

@@ -9,6 +9,7 @@ class File(NamedTuple):
     size: int
     sha256: str
     read: Callable[[], bytes]
+    kept: bool = True  # of a file refused for its scope there is only the name and hash
 
 
 class Change(NamedTuple):

@@ -76,6 +76,9 @@ def file_names(change: Change) -> bytes:
 def summary(change: Change) -> bytes:
     """Stands in for content that is not shown. Its first line makes `git apply` refuse it."""
     text = b"Binary files %b and %b differ\n" % _labels(change)
+    if change.new and not change.new.kept:
+        text = b"Files %b and %b differ\n" % _labels(change)
+        text += b"refused for its scope, so its content was not kept\n"
     for side, file in (("old", change.old), ("new", change.new)):
         if file:
             text += f"{side} sha256 {file.sha256}, {file.size} bytes\n".encode()
@@ -87,8 +90,8 @@ def same_content(change: Change) -> bool:
 
 
 def texts(change: Change) -> tuple[bytes, bytes] | None:
-    """The old and new content, or None if either is binary or oversized."""
-    if any(file and file.size > MAX_TEXT_BYTES for file in (change.old, change.new)):
+    """The old and new content, or None if either is binary, oversized or not kept."""
+    if any(f and (f.size > MAX_TEXT_BYTES or not f.kept) for f in (change.old, change.new)):
         return None
     old, new = _content(change.old), _content(change.new)
     return (old, new) if _are_text(old, new, MAX_TEXT_LINES) else None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from unicodedata import normalize
 
-from improvement.base.paths import parents, within
+from improvement.base.paths import within
 from improvement.changes.change import Change
 from improvement.changes.diff import diff_lines, split_lines
 from improvement.changes.patch import MAX_TEXT_BYTES, MAX_TEXT_LINES, same_content, texts
@@ -48,11 +48,22 @@ def refusal(frozen: Frozen, tree: Snapshot, changes: Sequence[Change]) -> Outcom
     )
 
 
+def is_kept(frozen: Frozen, path: str) -> bool:
+    """Whether a candidate's content is stored. Format 1 kept even what it refused for its scope."""
+    contract = frozen.contract
+    in_scope = within(path, contract.allowed_changes) and not _reaches_protected(contract, path)
+    return in_scope or frozen.format == 1
+
+
+def _reaches_protected(contract: Contract, path: str) -> bool:
+    """A link in the place of a folder above a protected path would redirect that path."""
+    protected = contract.protected_paths
+    return within(path, protected) or any(p.startswith(path + "/") for p in protected)
+
+
 def check_scope(contract: Contract, changes: Sequence[Change]) -> Outcome | None:
-    allowed, protected = contract.allowed_changes, contract.protected_paths
-    # A link in the place of a folder above a protected path would redirect that path.
-    above = {folder for path in protected for folder in parents(path)}
-    if paths := [c.path for c in changes if within(c.path, protected) or c.path in above]:
+    allowed = contract.allowed_changes
+    if paths := [c.path for c in changes if _reaches_protected(contract, c.path)]:
         return Outcome(
             "protected_changed",
             f"protected_paths changed: {_listed(paths)}; restore them as in the baseline",

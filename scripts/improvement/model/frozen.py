@@ -26,6 +26,20 @@ class Surroundings(NamedTuple):
     packages: dict[str, list[str]]  # "name version", for each environment that commands use
 
 
+class Excludes(NamedTuple):
+    """The patterns of a file that Git reads besides the tree's own .gitignore files."""
+
+    folder: str  # the part of the tree that they apply to; "" is all of it
+    lead: str  # the way from where they start down to `folder`, with a final slash; or ""
+    text: str
+
+
+class GitRules(NamedTuple):
+    excludes: list[Excludes]  # the weakest first
+    tracked: list[str]  # files that Git tracks although a pattern matches them
+    ignore_case: bool
+
+
 class ContractChange(NamedTuple):
     key: str
     was: Any
@@ -59,5 +73,7 @@ class Frozen(NamedTuple):
     programs: dict[str, Program] = {}  # noqa: RUF012
     surroundings: Surroundings | None = None  # format 1 has none
     lineage: list[Generation] = []  # noqa: RUF012
+    git_rules: GitRules | None = None  # format 1 has none
+    unstored: list[str] = []  # noqa: RUF012 - files and folders that only the manifest has
     archive_bytes: int = 0
     files: dict[str, str] = {}  # noqa: RUF012

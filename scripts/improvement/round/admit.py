@@ -1,22 +1,22 @@
 """Taking a candidate from its checkout, and what it must satisfy before any command runs."""
 
 import os
-from itertools import chain, groupby, product
+import stat
+from itertools import chain, groupby
 
 from improvement.base import disk
 from improvement.base.errors import Stop
+from improvement.base.masks import Secrets
 from improvement.base.paths import parents
 from improvement.changes import policy
 from improvement.model.record import Outcome
 from improvement.process.forks import together
-from improvement.round import output, surroundings
+from improvement.round import surroundings
 from improvement.round.context import Context
 from improvement.state.store import Store
 from improvement.trees import scan
-from improvement.trees.snapshot import Delta, is_file
+from improvement.trees.snapshot import Delta, Snapshot, is_file, without
 from improvement.verdict.plan import control_name
-
-_WORD = 11  # letters; a value such as "release" turns up in honest code
 
 
 def take_candidate(context: Context, *, check_baseline: bool) -> Delta:
@@ -31,7 +31,9 @@ def take_candidate(context: Context, *, check_baseline: bool) -> Delta:
     files = len(context.store.base) * check_baseline
     signatures, delta = together(files, look_at_baseline, lambda: snapshot(context))
     context.drift.learn(signatures)
-    check_inputs(context)
+    check_inputs(context, with_holdout=check_baseline)
+    if not context.contract.in_checkouts and context.checkout != context.baseline:
+        _refuse_edits_to_unstored(context)
     _refuse_secrets(context.store, delta, context.executor.secrets)
     return delta
 
@@ -55,18 +57,40 @@ def check_checkout(context: Context) -> None:
 
 
 def snapshot(context: Context) -> Delta:
-    """The holdout always comes from the baseline, so a candidate need not have it."""
+    """The holdout and the unstored files come from the baseline, so a candidate needs neither."""
     assert context.checkout
     context.clock.announce("reading the candidate")
-    holdout = context.contract.holdout_paths
-    delta = scan.changes_in(context.checkout, context.scope, context.store.base, skip=holdout)
-    for folder in (folder for path in holdout for folder in parents(path)):
-        if delta.get(folder):
-            raise Stop("out_of_scope", f"{folder} must stay a folder; restore it")
+    holdout, unstored = context.contract.holdout_paths, context.store.unstored
+    delta = scan.changes_in(context.checkout, context.scope, context.drift.watched, skip=holdout)
+    if context.contract.in_checkouts:
+        for path in delta:
+            if path in unstored or context.scope.fate(path, False) == "unstored":
+                remedy = 'with run_in "checkout" commands see it, so make it the same'
+                raise _unstored_differs(context, path, remedy)
+    folders = Snapshot(unstored, {}).folders().union(*map(parents, holdout))
+    for path in filter(delta.get, delta):
+        if path in folders:
+            raise Stop("out_of_scope", f"{path} must stay a folder; restore it")
+        for above in filter(unstored.get, parents(path)):
+            raise Stop("out_of_scope", f"{above} must not become a folder; restore it")
     return delta
 
 
-def check_inputs(context: Context) -> None:
+def _refuse_edits_to_unstored(context: Context) -> None:
+    """Commands would get the baseline's file, and the candidate's author should know."""
+    for path, entry in without(context.store.unstored, context.contract.holdout_paths).items():
+        info = disk.lstat(file := f"{context.checkout}/{path}")
+        if info and stat.S_ISREG(info.st_mode) and scan.file_entry(file)[4:] != entry[4:]:
+            raise _unstored_differs(context, path, "restore it, or delete the candidate's copy")
+
+
+def _unstored_differs(context: Context, path: str, remedy: str) -> Stop:
+    code = "protected_changed" if context.contract.protects(path) else "out_of_scope"
+    cause = "Git ignores it or it holds credentials, so no change to it can be recorded"
+    return Stop(code, f"{path} is not as in the baseline, and {cause}; {remedy}")
+
+
+def check_inputs(context: Context, *, with_holdout: bool = False) -> None:
     """What commands will find outside the snapshots."""
     campaign, drift, checkouts = context.campaign, context.drift, {context.baseline}
     if context.contract.in_checkouts:
@@ -74,6 +98,9 @@ def check_inputs(context: Context) -> None:
             folder = campaign.record(number).candidate.path if number else context.baseline
             drift.check_checkout(folder, number, campaign.delta(number))
             checkouts |= {folder, context.checkout or folder}
+    else:
+        unneeded = [] if with_holdout else context.contract.holdout_paths
+        drift.check_unstored(context.baseline, unneeded)
     for folder in checkouts:
         drift.check_shared(folder)
     surroundings.check(context.frozen, context.tier, context.cache.root, checkouts)
@@ -91,16 +118,14 @@ def refusal(context: Context, delta: Delta) -> Outcome | None:
     return policy.refusal(context.frozen, store.snapshot(delta), store.changes(delta))
 
 
-def _refuse_secrets(store: Store, delta: Delta, secrets: list[bytes]) -> None:
+def _refuse_secrets(store: Store, delta: Delta, secrets: Secrets) -> None:
     """Before anything is recorded. A value that the baseline's file has too is no secret."""
 
-    def holds(path: str, entry: str | None, secret: bytes) -> bool:
+    def held(path: str, entry: str | None) -> set[str]:
         content = store.content(path, entry) if is_file(entry) else [os.fsencode(entry or "")]
-        return bool(entry) and output.holds(chain([os.fsencode(path)], content), secret)
+        return secrets.held_by(chain([os.fsencode(path) + b"\0"], content)) if entry else set()
 
-    telling = [secret for secret in secrets if len(secret) > _WORD or not secret.isalpha()]
-    for secret, (path, entry) in product(telling, delta.items()):
-        if holds(path, entry, secret) and not holds(path, store.base.get(path), secret):
+    for path, entry in delta.items() if secrets else ():
+        if (found := held(path, entry)) and found - held(path, store.base.get(path)):
             problem = "holds a value of env.pass, which must never be recorded"
-            reason = f"{output.masked(path, secrets)} {problem}; take it out"
-            raise Stop("policy", reason)
+            raise Stop("policy", f"{secrets.hide(path)} {problem}; take it out")

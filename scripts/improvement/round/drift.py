@@ -2,15 +2,16 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 
 from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.model.frozen import Frozen
-from improvement.state.store import Store
+from improvement.state.store import Store, unstored_differs
 from improvement.trees import scan, shared
 from improvement.trees.scope import Scope
-from improvement.trees.snapshot import Delta
+from improvement.trees.snapshot import Delta, is_file, without
 from improvement.workspace.cache_folder import CacheFolder
 
 Stats = Iterable[tuple[str, os.stat_result]]
@@ -24,6 +25,8 @@ class Drift:
         self._key = store.campaign.frozen_head
         self._sound: dict[str, str] = cache.take("signatures", self._key) or {}
         self._seen: dict[str, str] = {}
+        # The part of the baseline that a checkout is compared with.
+        self.watched = store.base if frozen.contract.in_checkouts else store.archived
 
     def signatures(self) -> dict[str, str]:
         return self._sound
@@ -44,7 +47,7 @@ class Drift:
 
         def rehash() -> None:
             try:
-                found = scan.changes_in(root, self.scope, self.store.base)
+                found = scan.changes_in(root, self.scope, self.watched)
             except Stop as stop:
                 raise Stop(code, f"in {whose} checkout, {stop.reason}") from None
             if paths := self.store.snapshot(found).differing(self.store.snapshot(delta)):
@@ -54,6 +57,24 @@ class Drift:
                 )
 
         self._unless_known(f"{number} {root}", scan.stats(self.scope.walk(root)), rehash)
+
+    def check_unstored(self, root: str, skip: list[str]) -> None:
+        """The files that copies take from the baseline's checkout. New ones do not matter."""
+        files = without(self.store.unstored, skip)
+
+        def stats() -> Stats:
+            for path in files:
+                if not (info := disk.lstat(f"{root}/{path}")) or disk.is_folder(info):
+                    raise unstored_differs(root, path)
+                yield path, info
+
+        def rehash() -> None:
+            for path, entry in files.items():
+                if is_file(entry):
+                    deque(self.store.content(path, entry), 0)
+
+        if files:
+            self._unless_known(f"unstored {skip} {root}", stats(), rehash)
 
     def check_shared(self, root: str, *, by_content: bool = False) -> None:
         for path, frozen in self.frozen.shared.items():

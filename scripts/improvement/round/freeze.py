@@ -9,11 +9,12 @@ from improvement.base.errors import Stop
 from improvement.base.paths import parents, within
 from improvement.contract.load import MAX_BYTES, load_contract
 from improvement.model.contract import Contract
-from improvement.model.frozen import Baseline, Frozen
+from improvement.model.frozen import Baseline, Frozen, GitRules
+from improvement.process.git import ask
 from improvement.round import environment, surroundings, visibility
 from improvement.state import ledger, lineage, readings, records
 from improvement.state.campaign import Campaign
-from improvement.trees import scan, shared
+from improvement.trees import git, scan, shared
 from improvement.trees.scope import Scope
 from improvement.trees.snapshot import Manifest
 from improvement.verdict import plan
@@ -37,13 +38,19 @@ def freeze(contract: Contract, baseline: str, state: str, parent: str | None = N
         raise Stop("io", f"{baseline} is not a directory; give --baseline the root of a checkout")
     _check_pairs(contract)
     _check_paths_exist(contract, baseline)
-    scope = Scope(contract, {})
+    scope = Scope(contract, {}, GitRules([], [], git.ignores_case(baseline, ask)))
     files = _list_files(scope, baseline, state)
+    _refuse(
+        f"allowed_changes: {path} is named like a credential file, so no change to it could be "
+        "stored; rename it, or move the settings out of it"
+        for path in contract.allowed_changes
+        if path != "." and scope.fate(path, os.path.isdir(f"{baseline}/{path}")) == "unstored"
+    )
     earlier = Campaign(parent) if parent else None
     for path in contract.sandbox.writable_outside:
         visibility.check_writable(path, [baseline, state])
     frozen = _describe(contract, baseline, scope)
-    new = ledger.NewCampaign(state)
+    new = ledger.NewCampaign(state, set(scope.unstored))
     try:
         manifest = dict(scan.entries(baseline, files, scope, new.store))
         _check_manifest(contract, manifest)
@@ -73,6 +80,7 @@ def _describe(contract: Contract, baseline: str, scope: Scope) -> Frozen:
         environment=environment.freeze_environment(contract),
         shared={path: shared.fingerprint(f"{baseline}/{path}") for path in contract.shared_paths},
         gitignores=scope.gitignores,
+        git_rules=scope.rules,
     )
     launcher = process.start(contract.sandbox, environment.roots(frozen))
     launcher.close()
@@ -126,7 +134,9 @@ def _list_files(scope: Scope, baseline: str, state: str) -> list[tuple[str, str]
     except Stop as stop:
         raise Stop("bad_baseline", stop.reason) from None
     inside = disk.relative_to(state, baseline)
-    if inside and (inside == "." or scope.covers(inside, True) or within(inside, scope.shared)):
+    if inside and (
+        inside == "." or scope.fate(inside, True) != "ignored" or within(inside, scope.shared)
+    ):
         reason = f"{state} lies in the contract's paths; choose a place outside, or `ignore` it"
         raise Stop("bad_state", reason)
     return files

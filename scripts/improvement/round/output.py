@@ -2,35 +2,45 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from improvement.base import disk
+from improvement.base.errors import Stop, as_stop
+from improvement.base.masks import Secrets
+from improvement.model.record import Outcome
 from improvement.model.series import Span
 from improvement.state.ledger import Log
 
-# Masking a value as short as "0" would wreck every number, and it is no secret.
-SHORTEST_SECRET = 6
+
+def secrets(values: Iterable[str]) -> Secrets:
+    return Secrets(values)
 
 
-def secrets(values: Iterable[str]) -> list[bytes]:
-    found = (os.fsencode(value) for value in values if len(value) >= SHORTEST_SECRET)
-    return sorted(found, key=len, reverse=True)
+def masked(text: str | None, secrets: Secrets) -> str | None:
+    return text and secrets.hide(text)
 
 
-def masked(text: str | None, secrets: list[bytes]) -> str | None:
-    for secret in secrets:
-        text = text and text.replace(os.fsdecode(secret), "***")
-    return text
+def masked_outcome(outcome: Outcome, secrets: Secrets) -> Outcome:
+    """A command can put a value into the name of a file, which a reason then gives."""
+    failure = outcome.failure
+    return outcome._replace(
+        reason=secrets.hide(outcome.reason),
+        failure=failure and failure._replace(output=secrets.hide(failure.output)),
+    )
 
 
-def holds(data: Iterable[bytes], secret: bytes) -> bool:
-    before = b""
-    for chunk in data:
-        if secret in (before := before[-len(secret) :] + chunk):
-            return True
-    return False
+@contextmanager
+def masking_errors(secrets: Secrets) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        stop = as_stop(error)
+        if (reason := secrets.hide(stop.reason)) == stop.reason:
+            raise
+        raise Stop(stop.code, reason, **stop.details) from None
 
 
-def append(log: Log, title: str, data: Iterable[bytes], secrets: list[bytes]) -> Span:
+def append(log: Log, title: str, data: Iterable[bytes], secrets: Secrets) -> Span:
     """Adds a section to the log, unless there is nothing in it."""
     start, masker = None, Masker(secrets, log.write)
     for chunk in data:
@@ -46,20 +56,16 @@ def append(log: Log, title: str, data: Iterable[bytes], secrets: list[bytes]) ->
 class Masker:
     """Replaces passed values in a stream, holding back what could be the start of one."""
 
-    def __init__(self, secrets: list[bytes], sink: Callable[[bytes], object]) -> None:
+    def __init__(self, secrets: Secrets, sink: Callable[[bytes], object]) -> None:
         self.secrets, self.sink = secrets, sink
         self.held = b""
 
     def write(self, chunk: bytes) -> None:
-        data = self.held + chunk
-        for secret in self.secrets:
-            data = data.replace(secret, b"***")
-        cut = max(0, len(data) - len(self.secrets[0]) + 1) if self.secrets else len(data)
-        self.sink(data[:cut])
-        self.held = data[cut:]
+        done, self.held = self.secrets.mask(self.held + chunk, self.secrets.reach)
+        self.sink(done)
 
     def close(self) -> None:
-        self.sink(self.held)
+        self.sink(self.secrets.mask(self.held)[0])
 
 
 class Spool:

@@ -9,6 +9,8 @@ from functools import cached_property
 from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.changes.change import Change, File
+from improvement.changes.policy import is_kept
+from improvement.model.frozen import Frozen
 from improvement.state import archive
 from improvement.state.campaign import Campaign
 from improvement.state.records import ARCHIVE, MANIFEST, OBJECTS, corrupt
@@ -17,12 +19,22 @@ from improvement.trees.snapshot import Delta, Manifest, Snapshot
 
 
 class Store:
-    def __init__(self, campaign: Campaign, checkout: str | None = None) -> None:
-        """`checkout` supplies the content of a candidate that is not stored."""
+    def __init__(
+        self, campaign: Campaign, checkout: str | None = None, baseline: str | None = None
+    ) -> None:
+        """Checkouts supply what is not stored: a new candidate, and what Git ignores."""
         self.campaign = campaign
         self.checkout = checkout
+        self._baseline = baseline or campaign.frozen.baseline.path
         self.baseline_tree: str = campaign.frozen.files[MANIFEST]
         self.base = self._manifest()
+        self.archived = snapshot.without(self.base, campaign.frozen.unstored)
+
+    @cached_property
+    def unstored(self) -> Manifest:
+        """The rest of the baseline."""
+        paths = self.base if self.archived is not self.base else ()
+        return {path: self.base[path] for path in paths if path not in self.archived}
 
     def snapshot(self, delta: Delta) -> Snapshot:
         return Snapshot(self.base, delta)
@@ -41,6 +53,9 @@ class Store:
     def content(self, path: str, entry: str) -> Iterator[bytes]:
         size, digest = snapshot.size_of(entry), snapshot.digest_of(entry)
         name, start = f"{OBJECTS}/{digest}", 0
+        if path in self.unstored:
+            yield from self._from_the_baseline(path, size, digest)
+            return
         if self.base.get(path, "")[4:] == entry[4:]:
             name, start = ARCHIVE, self._offsets[path]
         elif self.checkout and not self.campaign.has(name):
@@ -63,9 +78,17 @@ class Store:
             mode = 0o777 if entry.startswith("exec:") else 0o666
             disk.create(f"{root}/{path}", self.content(path, entry), mode)
 
+    def _from_the_baseline(self, path: str, size: int, digest: str) -> Iterator[bytes]:
+        try:
+            data = disk.chunks(f"{self._baseline}/{path}", 0, size)
+            if not (yield from _checked(data, digest)):
+                raise unstored_differs(self._baseline, path)
+        except (FileNotFoundError, NotADirectoryError):
+            raise unstored_differs(self._baseline, path) from None
+
     @cached_property
     def _offsets(self) -> dict[str, int]:
-        return archive.offsets(self.base)
+        return archive.offsets(self.archived)
 
     def _manifest(self) -> Manifest:
         """Parsed in batches of lines, as the whole text would double the peak memory."""
@@ -85,7 +108,25 @@ class Store:
             data = target.encode("utf-8", "surrogateescape")
             return File("link", len(data), disk.sha256([data]), lambda: data)
         size, digest = snapshot.size_of(entry), snapshot.digest_of(entry)
-        return File(entry[:4], size, digest, lambda: b"".join(self.content(path, entry)))
+        kept = entry == self.base.get(path) or is_kept(self.campaign.frozen, path)
+        return File(entry[:4], size, digest, lambda: b"".join(self.content(path, entry)), kept)
+
+
+def kept_files(frozen: Frozen, delta: Delta) -> Manifest:
+    """The files of a round's that have an object."""
+    return {
+        p: entry for p, entry in delta.items() if snapshot.is_file(entry) and is_kept(frozen, p)
+    }
+
+
+def unstored_differs(baseline: str, path: str) -> Stop:
+    cause = f"{path} is fingerprinted but not stored, as Git ignores it or it holds credentials"
+    if not os.path.isdir(baseline):
+        remedy = "restore it, or give `recheck --tree` a checkout that has the file"
+        return Stop("baseline_drift", f"{cause}, and the baseline checkout is gone; {remedy}")
+    how = "has changed in" if os.path.lexists(f"{baseline}/{path}") else "is missing from"
+    remedy = "put it back or, if it is only output, add it to the `ignore` of a new campaign"
+    return Stop("baseline_drift", f"{cause}, and it {how} {baseline}; {remedy}")
 
 
 def changed_while_read(path: str) -> Stop:

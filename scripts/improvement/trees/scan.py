@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 from improvement.base import disk
 from improvement.base.paths import within
+from improvement.trees import git
 from improvement.trees.scope import Scope, refusal, too_large
 from improvement.trees.snapshot import Delta, Manifest, size_of
 
 MAX_BYTES = 8 << 30
+git_commit = git.commit
 
 Listing = Iterable[tuple[str, os.DirEntry[str]]]
 # Receives a file's path, kind, size and content while it is hashed, so that it is read once.
@@ -70,7 +72,8 @@ def changes_in(root: str, scope: Scope, base: Manifest, *, skip: list[str] | Non
         unseen = {path: entry for path, entry in base.items() if not within(path, skip)}
     found = entries(root, kinds(listing), scope)
     delta: Delta = {path: entry for path, entry in found if unseen.pop(path, None) != entry}
-    return dict(sorted((delta | dict.fromkeys(unseen)).items()))
+    gone = (path for path in unseen if scope.covers(path, False))  # the walk met none of the rest
+    return dict(sorted((delta | dict.fromkeys(gone)).items()))
 
 
 def signature(files: Iterable[tuple[str, os.stat_result]]) -> tuple[str, int]:
@@ -86,25 +89,3 @@ def signature(files: Iterable[tuple[str, os.stat_result]]) -> tuple[str, int]:
 
 def stats(listing: Listing) -> Iterator[tuple[str, os.stat_result]]:
     return ((path, item.stat(follow_symlinks=False)) for path, item in listing)
-
-
-def git_commit(root: str) -> str | None:
-    """Read from the files, since running git costs a process and obeys the checkout's config."""
-
-    def text(*names: str) -> str:
-        try:
-            return os.fsdecode(disk.read(os.path.join(*names))).strip()
-        except (OSError, ValueError):
-            return ""
-
-    while not os.path.exists(f"{root}/.git"):
-        if root == (root := os.path.dirname(root)):
-            return None
-    folder = os.path.join(root, text(root, ".git").removeprefix("gitdir: ") or ".git")
-    common = os.path.join(folder, text(folder, "commondir"))
-    head = text(folder, "HEAD")
-    if head.startswith("ref: "):
-        ref = head[5:]
-        packed = (line.partition(" ") for line in text(common, "packed-refs").splitlines())
-        head = text(common, ref) or next((found for found, _, name in packed if name == ref), "")
-    return head if len(head) in (40, 64) and not head.strip("0123456789abcdef") else None

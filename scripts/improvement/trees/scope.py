@@ -8,51 +8,87 @@ from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.base.paths import parents, within
 from improvement.model.contract import Contract
-from improvement.trees.ignore import Ignore
+from improvement.model.frozen import GitRules
+from improvement.trees import git
+from improvement.trees.ignore import Fate, Ignore, sparing_the_tree
 
 MAX_FILES = 500_000
 
 
 class Scope:
-    """`source_paths` and the holdout's, less `shared_paths` and whatever is ignored."""
+    """`source_paths` and the holdout's, less `shared_paths` and whatever is ignored.
 
-    def __init__(self, contract: Contract, gitignores: dict[str, str]) -> None:
+    Copies get their unstored files from the baseline, so once those are frozen a walk passes
+    over them. Not so where commands run in the checkout, and see them.
+    """
+
+    def __init__(
+        self, contract: Contract, gitignores: dict[str, str], rules: GitRules | None = None
+    ) -> None:
         self.holdout = contract.holdout_paths
         self.roots = contract.source_paths + self.holdout
         self.shared = contract.shared_paths
         self.gitignores = gitignores
+        self._rules = rules = rules or GitRules([], [], False)
         protected = contract.protected_paths + self.holdout
-        named = self.roots + contract.allowed_changes + protected
-        self.ignore = Ignore(contract.ignore, gitignores, protected, named)
+        allowed = contract.allowed_changes
+        self.ignore = Ignore(contract.ignore, {}, protected, self.roots, allowed, rules.ignore_case)
+        for excludes in rules.excludes:
+            self.ignore.add_excludes(excludes)
+        for folder, text in gitignores.items():
+            self.ignore.add_gitignore(folder, text)
+        self.ignore.add_tracked(rules.tracked)
+        self._watched = ("stored", "unstored") if contract.in_checkouts else ("stored",)
+        self.unstored: list[str] = []  # the files of that kind that freezing met
+
+    @property
+    def rules(self) -> GitRules:
+        """Whole, once a freezing walk has ended."""
+        return self._rules._replace(tracked=sorted(self.ignore.kept_as_tracked))
+
+    def fate(self, path: str, is_folder: bool) -> Fate:
+        if not within(path, self.roots) or within(path, self.shared):
+            return "ignored"
+        ignore = self.ignore
+        return "ignored" if ignore.covers(path, is_folder) else ignore.fate(path, is_folder)
 
     def covers(self, path: str, is_folder: bool) -> bool:
-        return (
-            within(path, self.roots)
-            and not within(path, self.shared)
-            and not self.ignore.covers(path, is_folder)
-        )
+        return self.fate(path, is_folder) in self._watched
 
-    def walk(self, root: str, *, freezing: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Everything in scope but the folders. Only when `freezing` are .gitignore files read."""
+    def walk(
+        self, root: str, *, freezing: bool = False, ask: git.Ask | None = None
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Everything in scope but the folders.
+
+        Only when `freezing` are .gitignore files read; and Git's other rules if there is `ask`.
+        """
         leading = {parent for path in self.roots for parent in parents(path)}
         wanted = leading.union(self.roots)
-        shared, skips = set(self.shared), self.ignore.skips
-        pending, count = [("", "." in self.roots)], 0
+        shared, fate_of = set(self.shared), self.ignore.fate
+        taken = ("stored", "unstored") if freezing else self._watched
+        pending, count = [("", "." in self.roots, "stored")], 0
         while pending:
-            prefix, inside = pending.pop()
-            if freezing:
-                self._freeze_gitignore(root, prefix)
+            prefix, inside, fate = pending.pop()
+            if freezing and fate == "stored":  # Git reads nothing in a folder that it ignores
+                self._freeze(root, prefix, ask)
             # Not kept in a list: an entry caches its stat, and a folder may hold 100,000.
             with os.scandir(f"{root}/{prefix}") as entries:
                 for entry in entries:
                     path = prefix + entry.name
                     is_folder = entry.is_dir(follow_symlinks=False)
-                    if not (inside or path in wanted) or path in shared or skips(path, is_folder):
+                    if not (inside or path in wanted) or path in shared:
+                        continue
+                    fate = fate_of(path, is_folder)
+                    if entry.is_symlink() and (fate, fate_of(path, True)) == ("stored", "unstored"):
+                        fate = "unstored"  # a worktree's link to another's node_modules
+                    if fate not in taken:
                         continue
                     if is_folder and (os.name != "nt" or disk.is_folder(os.lstat(entry.path))):
-                        pending.append((path + "/", inside or path in self.roots))
+                        pending.append((path + "/", inside or path in self.roots, fate))
                     elif inside or path in self.roots:
                         count += 1
+                        if freezing and fate == "unstored":
+                            self.unstored.append(path)
                         yield path, entry
                     elif entry.is_symlink():
                         raise refusal(path, "is a link on the way to a source path")
@@ -64,12 +100,17 @@ class Scope:
         if has_drive or not link_stays_within(path, target, self.roots + self.shared):
             raise refusal(path, f"is a link that leaves source_paths (to {target})")
 
-    def _freeze_gitignore(self, root: str, prefix: str) -> None:
-        file = f"{root}/{prefix}.gitignore"
-        if os.path.isfile(file) and not os.path.islink(file):
-            text = disk.read(file).decode("utf-8", "surrogateescape")
-            self.gitignores[prefix[:-1]] = text
-            self.ignore.add_gitignore(prefix[:-1], text)
+    def _freeze(self, root: str, prefix: str, ask: git.Ask | None) -> None:
+        folder, place = prefix[:-1], f"{root}/{prefix}"
+        if ask and (not folder or os.path.exists(place + ".git")):  # or a submodule
+            found = (excludes for excludes in git.excludes(root, folder, ask) if excludes.text)
+            for excludes in sparing_the_tree(list(found), self._rules.ignore_case):
+                self._rules.excludes.append(excludes)
+                self.ignore.add_excludes(excludes)
+            self.ignore.add_tracked(prefix + path for path in git.tracked(place, ask))
+        if text := git.gitignore(place):
+            self.gitignores[folder] = text
+            self.ignore.add_gitignore(folder, text)
 
 
 def link_stays_within(path: str, target: str, roots: list[str]) -> bool:

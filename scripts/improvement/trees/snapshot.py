@@ -6,9 +6,11 @@ manifest of 100,000 files small and makes comparing entries trivial.
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import islice
 from typing import NamedTuple, TypeGuard
+
+from improvement.base.paths import parents
 
 Manifest = dict[str, str]
 Delta = dict[str, str | None]  # None: the path is absent
@@ -40,6 +42,26 @@ class Snapshot(NamedTuple):
     def differing(self, other: "Snapshot") -> list[str]:
         paths = self.delta.keys() | other.delta.keys()
         return sorted(path for path in paths if self.get(path) != other.get(path))
+
+
+def outline(manifest: Manifest, files: Set[str]) -> list[str]:
+    """The fewest paths that hold `files`, and no other file of the manifest."""
+    mixed = Snapshot(manifest, dict.fromkeys(files)).folders() if files else set()
+    return sorted({[path, *(f for f in parents(path) if f not in mixed)][-1] for path in files})
+
+
+def without(manifest: Manifest, paths: list[str]) -> Manifest:
+    """Undoes `outline`: the entries that are not at or below one of `paths`."""
+    if not paths:
+        return manifest
+    gone = set(paths)
+    folders = {path.rpartition("/")[0] for path in manifest}
+    gone |= {folder for folder in folders if not gone.isdisjoint(parents(folder))}
+    return {
+        path: entry
+        for path, entry in manifest.items()
+        if path not in gone and path.rpartition("/")[0] not in gone
+    }
 
 
 def is_file(entry: str | None) -> TypeGuard[str]:

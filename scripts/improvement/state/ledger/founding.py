@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import islice
 
@@ -12,19 +12,23 @@ from improvement.model.codec import encode
 from improvement.model.frozen import Frozen
 from improvement.state import archive, records, summary
 from improvement.state.ledger import files
+from improvement.state.ledger.companions import COMPANIONS
+from improvement.state.ledger.place import writing_to
 from improvement.state.records import ARCHIVE, FROZEN, LOCK, MANIFEST, OBJECTS, STATE, UNFINISHED
 from improvement.state.store import changed_while_read
-from improvement.trees.snapshot import Manifest
+from improvement.trees.snapshot import Manifest, outline, without
 
 
 class NewCampaign:
     """Writes what `init` freezes. The campaign exists once `frozen.json` does."""
 
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: str, unstored: Set[str]) -> None:
+        """The files in `unstored` go into the manifest alone."""
+        self.folder, self._unstored = folder, unstored
         self._refuse_if_used()
-        os.makedirs(folder, 0o700, exist_ok=True)
-        self._lock = files.take_lock(folder)
+        with writing_to(folder):
+            os.makedirs(folder, 0o700, exist_ok=True)
+            self._lock = files.take_lock(folder)
         self._refuse_if_used()
         os.chmod(folder, 0o700)
         files.write(f"{folder}/{FROZEN}{UNFINISHED}", [])  # marks the rest as safe to overwrite
@@ -34,6 +38,9 @@ class NewCampaign:
 
     def store(self, path: str, kind: str, size: int, content: Iterable[bytes]) -> Iterator[bytes]:
         """Adds a file to the baseline's archive, passing its content on."""
+        if path in self._unstored:
+            yield from content
+            return
         tar = self._archive
         tar.write(archive.header(path, kind, size))
         end = tar.size + size
@@ -45,7 +52,10 @@ class NewCampaign:
         tar.write(archive.padding(size))
 
     def finish(self, manifest: Manifest, frozen: Frozen) -> None:
-        self._archive.write(archive.ending(manifest))
+        frozen = frozen._replace(unstored=outline(manifest, self._unstored))
+        self._archive.write(archive.ending(without(manifest, frozen.unstored)))
+        for name, text in COMPANIONS.items():
+            files.write(f"{self.folder}/{name}", [text.encode()])
         digests = {
             ARCHIVE: self._archive.finish(),
             MANIFEST: files.write(f"{self.folder}/{MANIFEST}", _one_entry_a_line(manifest)),
@@ -71,7 +81,7 @@ class NewCampaign:
         with suppress(OSError):
             os.close(self._archive.fd)
         with suppress(OSError):
-            for name in ("snapshots", "rounds", STATE, FROZEN + UNFINISHED):
+            for name in ("snapshots", "rounds", *COMPANIONS, STATE, FROZEN + UNFINISHED):
                 disk.remove(f"{self.folder}/{name}")
             os.close(self._lock)
             os.unlink(f"{self.folder}/{LOCK}")
