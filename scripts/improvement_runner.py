@@ -40,6 +40,7 @@ FLAGS = {
     "head": ("SHA256", "a head kept elsewhere, to expose a rollback or rewrite"),
     "patch": ("FILE", "write a patch against the baseline, for git apply"),
     "tree": ("DIR", "a whole tree"),
+    "with-holdout": (None, "put holdout.paths in the tree too; keep that one from the agent"),
     "out": ("FILE", "the file to write, which must be new"),
     "gates-only": (None, "check scope, build and gates, and measure nothing"),
     "benchmark": ("COMMAND", "the command to time, quoted as for a shell"),
@@ -90,7 +91,7 @@ COMMANDS = {
     ),
     "export": (
         "write the incumbent, or any round, as a patch or a tree",
-        "state [round] patch|tree",
+        "state [round] patch|tree [with-holdout]",
         "--state ../state --patch ../winner.patch",
     ),
     "report": (

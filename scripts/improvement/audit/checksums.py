@@ -9,7 +9,8 @@ from improvement.base import disk
 from improvement.model.record import Record, Summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import ARCHIVE, OBJECTS, corrupt, round_folder
-from improvement.trees.snapshot import digest_of, is_file
+from improvement.state.store import kept_files
+from improvement.trees.snapshot import digest_of
 
 Stamps = dict[str, tuple[int, int, int]]  # how each file looked when it last matched its checksum
 
@@ -18,7 +19,7 @@ def check_history(campaign: Campaign, records: Iterable[Record], sound: Stamps) 
     """The baseline and these rounds. A file that still has its stamp is not hashed again."""
     pinned = dict(campaign.frozen.files)
     for record in records:
-        pinned |= _pinned_by(record)
+        pinned |= _pinned_by(campaign, record)
     settled, stamps = time.time_ns() - disk.SETTLED_NS, {}
     for name, digest in pinned.items():
         info = disk.lstat(campaign.path(name))
@@ -34,14 +35,15 @@ def check_recent(campaign: Campaign, summary: Summary) -> None:
     """The chain, the newest round and the incumbent's; of the baseline's archive, only the size."""
     campaign.check_links(summary)
     for number in {summary.records, summary.control} - {0}:
-        for name, digest in _pinned_by(campaign.record(number)).items():
+        for name, digest in _pinned_by(campaign, campaign.record(number)).items():
             files.check_file(campaign, name, digest)
     info = disk.lstat(campaign.path(ARCHIVE))
     if not info or info.st_size != campaign.frozen.archive_bytes:
         raise corrupt(ARCHIVE, "has the wrong size" if info else "is missing")
 
 
-def _pinned_by(record: Record) -> dict[str, str]:
-    folder, entries = round_folder(record.round), record.candidate.changes.values()
+def _pinned_by(campaign: Campaign, record: Record) -> dict[str, str]:
+    folder = round_folder(record.round)
+    entries = kept_files(campaign.frozen, record.candidate.changes).values()
     pinned = {f"{folder}/{os.path.basename(name)}": sha for name, sha in record.files.items()}
-    return pinned | {f"{OBJECTS}/{digest_of(e)}": digest_of(e) for e in entries if is_file(e)}
+    return pinned | {f"{OBJECTS}/{digest_of(e)}": digest_of(e) for e in entries}

@@ -15,6 +15,7 @@ from improvement.round import environment, surroundings
 from improvement.round.clock import Clock
 from improvement.round.drift import Drift
 from improvement.round.execution import Executor, fresh_seed
+from improvement.round.output import masking_errors
 from improvement.round.sides import Sides
 from improvement.round.visibility import Visibility
 from improvement.state.campaign import Campaign
@@ -105,7 +106,8 @@ def open_context(
     contract, baseline = frozen.contract, frozen.baseline.path
     checkout = checkout and os.path.realpath(checkout)
     programs = environment.programs(frozen, frozen.programs | summary.programs)
-    scope, store = Scope(contract, frozen.gitignores), Store(campaign, checkout)
+    scope = Scope(contract, frozen.gitignores, frozen.git_rules)
+    store = Store(campaign, checkout, baseline)
     checkouts = {0: baseline}
     if summary.control:
         checkouts[summary.control] = campaign.record(summary.control).candidate.path
@@ -128,6 +130,7 @@ def open_context(
             return Log(os.path.join(cache.folder, name), os.path.join(cache.folder, name))
 
         executor = Executor(frozen, programs, launcher, cache, clock, open_log or scratch_log)
+        stack.enter_context(masking_errors(executor.secrets))
         visibility = Visibility(frozen, programs, [*private, cache.root], repository)
         sides = Sides(frozen, store, scope, cache, executor, visibility, checkouts, checkout)
         drift = Drift(frozen, cache, store, scope)

@@ -12,6 +12,7 @@ from improvement.model.record import Failure, Outcome
 from improvement.model.series import Span
 from improvement.round.context import Context
 from improvement.round.execution import Ran, Side
+from improvement.round.output import masked_outcome
 from improvement.state.readings import tail
 from improvement.trees.ignore import Ignore
 
@@ -75,6 +76,7 @@ def mutated(
 
 def charge(context: Context, side: Side, outcome: Outcome) -> Outcome:
     """Returns a candidate's fault. The control's is an error, which costs no round."""
+    outcome = masked_outcome(outcome, context.executor.secrets)
     if side.role == "candidate":
         return outcome
     context.sides.distrust(side)

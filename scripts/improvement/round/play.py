@@ -39,6 +39,7 @@ def referee(
         stop = as_stop(error)
         reason = INTERRUPTED if stop.code == "interrupted" else stop.reason
         outcome = Outcome(stop.code, reason, stop.details.get("failure"))
+    outcome = output.masked_outcome(outcome, context.executor.secrets)
     return book.close_round(_with_findings(context, opening.ended(outcome, context.clock.spent())))
 
 

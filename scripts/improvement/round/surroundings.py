@@ -14,7 +14,8 @@ from improvement.changes.stand_ins import MODULE_ENDINGS
 from improvement.model.frozen import Frozen, Surroundings
 from improvement.process import git
 from improvement.round import environment, versions
-from improvement.trees import scan, shared
+from improvement.trees import shared
+from improvement.trees.git import commit as commit_of
 from improvement.workspace.cache_folder import temporary_folders
 
 # Tools look for these in every folder above the one that they run in.
@@ -41,7 +42,7 @@ def observe(frozen: Frozen) -> Surroundings:
 
 def git_state(checkout: str) -> tuple[str | None, bool | None]:
     """The commit that it is on, and whether it is dirty."""
-    commit = scan.git_commit(checkout)
+    commit = commit_of(checkout)
     return commit, git.is_dirty(checkout) if commit else None
 
 

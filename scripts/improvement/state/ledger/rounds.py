@@ -13,6 +13,7 @@ from improvement.model.record import Record, Summary
 from improvement.state import records, summary
 from improvement.state.campaign import Campaign
 from improvement.state.ledger import files
+from improvement.state.ledger.place import writing_to
 from improvement.state.records import (
     FORMAT,
     OBJECTS,
@@ -23,7 +24,7 @@ from improvement.state.records import (
     UNFINISHED,
     round_folder,
 )
-from improvement.state.store import Store
+from improvement.state.store import Store, kept_files
 from improvement.trees import snapshot
 from improvement.trees.snapshot import Delta
 
@@ -37,7 +38,8 @@ class Ledger:
 
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
-        self._lock = files.take_lock(campaign.folder)
+        with writing_to(campaign.folder):
+            self._lock = files.take_lock(campaign.folder)
         self.state = summary.initial(campaign.frozen_head)
         self.records: list[Record] = []  # without their bulk
         self.tried: dict[str, tuple[int, str]] = {}  # a tree's newest round and its code
@@ -131,9 +133,8 @@ class Ledger:
 
     def _keep_content(self, delta: Delta, store: Store) -> None:
         folder = self.campaign.path(OBJECTS)
-        for path, entry in delta.items():
-            if snapshot.is_file(entry):
-                name = f"{folder}/{snapshot.digest_of(entry)}"
-                if not os.path.exists(name):
-                    files.publish(name, store.content(path, entry), f"{folder}/{UNFINISHED}")
+        for path, entry in kept_files(self.campaign.frozen, delta).items():
+            name = f"{folder}/{snapshot.digest_of(entry)}"
+            if not os.path.exists(name):
+                files.publish(name, store.content(path, entry), f"{folder}/{UNFINISHED}")
         files.sync_folder(folder)  # even with nothing new: a killed runner may have put it there
