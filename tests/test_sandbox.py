@@ -22,6 +22,8 @@ if __name__ == "__main__":
     open("out/a/f", "w").close()
     os.rename("out/a/f", "out/f")
     os.rename("out/a", "out/b")
+    thread = f"/proc/self/task/{os.getpid()}/comm"  # as CUDA's driver opens it, or fails to start
+    os.write(os.open(thread, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), b"cuda")
     for fd in pty.openpty():
         os.close(fd)
     subprocess.run("echo hi > /dev/null; echo there > /dev/stderr", shell=True, check=True)

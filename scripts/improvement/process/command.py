@@ -32,11 +32,18 @@ class Command(NamedTuple):
     output_bytes: int
     core: int | None  # where to start; the command still sees every core
     watch_usage: bool = False  # slows it and all later ones, so it comes after the measuring
+    memory_decides: bool = False  # so its processes are worth counting more often
+
+    def own_folders(self) -> list[str]:
+        """Its tree and its temporary folder, as it sees them."""
+        return [self.cwd, *filter(None, [self.env.get("TMPDIR")])]
 
 
 class Finished(NamedTuple):
     exit_code: int | None  # minus the signal, if one ended it
-    problem: str = ""  # "timeout", "output_limit", "not_started", "moved" or "uncounted"
+    # "timeout", "output_limit", "not_started", "moved", "uncounted", "resource_limit", or
+    # "machine_full" where the shortage is not known to be the command's doing
+    problem: str = ""
     detail: str = ""
     wall_seconds: float = 0.0
     cpu_seconds: float = 0.0
@@ -46,6 +53,7 @@ class Finished(NamedTuple):
 class Launcher(Protocol):
     tier: str
     rss_floor_bytes: int  # peak_rss_bytes reads about this much for the smallest program
+    measures_memory: bool  # it reads small programs right, and adds up processes that run together
 
     def refusal(self) -> str | None:
         """Waits until the tier is set up; says why, if it cannot be."""

@@ -25,6 +25,8 @@ SCOPE_SOCKETS_AND_SIGNALS = 3
 
 
 class Landlock(LinuxFamily):
+    shared_folders = ("/dev/shm",)
+
     def __init__(self) -> None:
         super().__init__()
         version = syscall("landlock", CREATE_RULESET, None, 0, ASK_VERSION)
@@ -40,7 +42,8 @@ class Landlock(LinuxFamily):
         handled = struct.pack("3Q", self.everything, 0, self.scoped)
         ruleset = syscall("landlock", CREATE_RULESET, handled, len(handled), 0)
         # Python's multiprocessing needs /dev/shm, and without mounts there is only the host's.
-        grants = [("/", READ_DIR), ("/dev", WRITE_FILE | TRUNCATE), ("/proc", WRITE_FILE)]
+        grants = [("/", READ_DIR), ("/dev", WRITE_FILE | TRUNCATE)]
+        grants.append(("/proc", WRITE_FILE | TRUNCATE))  # CUDA names its threads with O_TRUNC
         for folder in ("", *(source for source, _ in view.visible)):
             grants += [(path, READ) for path in _all_but(folder, view.hidden)]
         for folder in ("/dev/shm", *view.writable):

@@ -5,6 +5,7 @@ import os
 
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_CAPBSET_DROP = 1, 4, 24
 PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 36, 38
+AT_FDCWD = -100
 
 libc = ctypes.CDLL(None, use_errno=True)
 

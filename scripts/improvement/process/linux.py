@@ -8,9 +8,19 @@ from functools import cached_property
 
 assert sys.platform == "linux"
 
+from improvement.process.bare_exec import BareExec
 from improvement.process.command import View
 from improvement.process.family import Family
-from improvement.process.libc import PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS, checked, prctl
+from improvement.process.libc import (
+    PR_SET_CHILD_SUBREAPER,
+    PR_SET_DUMPABLE,
+    PR_SET_NO_NEW_PRIVS,
+    checked,
+    prctl,
+)
+from improvement.process.limits import Meter
+from improvement.process.linux_machine import Machine
+from improvement.process.linux_meter import LinuxMeter, lists_children
 from improvement.process.usage import lets_go_uncounted, listen
 from improvement.process.watches import Watches
 
@@ -20,10 +30,27 @@ class LinuxFamily(Family):
         checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl")
         self.cores = os.sched_getaffinity(0)
         self.uncounted = False
+        self.bare: BareExec | None = None
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine()
 
     @cached_property
     def watches(self) -> Watches:
         return Watches()
+
+    def open(self, report: int) -> bool:
+        super().open(report)
+        self.lists_children = lists_children()
+        with suppress(OSError, ValueError):
+            self.bare = BareExec(report)
+        return self.lists_children and self.bare is not None
+
+    def meter(self, memory_decides: bool) -> Meter:
+        if not self.lists_children:
+            return super().meter(memory_decides)
+        return LinuxMeter(self.machine, memory_decides)
 
     def prepare(self, name: str, view: View) -> None:
         self.watches.add(view.tree, view.folders)
@@ -43,6 +70,12 @@ class LinuxFamily(Family):
         if core is not None:
             os.sched_setaffinity(0, (core,))  # moves this process there
             os.sched_setaffinity(0, self.cores)
+        prctl(PR_SET_DUMPABLE, 1)  # as after exec; until then its files in /proc are root's
+        with suppress(OSError):  # should memory run out between two looks, the runner is spared
+            os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), self.machine.oom_score)
+
+    def execute(self, program: str, argv: list[str], env: dict[str, str]) -> None:
+        (self.bare.execute if self.bare else super().execute)(program, argv, env)
 
     def after(self) -> tuple[str, str]:
         moved, uncounted, self.uncounted = self.watches.moved(), self.uncounted, False

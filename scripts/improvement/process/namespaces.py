@@ -17,6 +17,7 @@ from improvement.base import disk
 from improvement.base.paths import parents
 from improvement.process.command import View
 from improvement.process.libc import (
+    AT_FDCWD,
     PR_CAPBSET_DROP,
     PR_SET_DUMPABLE,
     checked,
@@ -25,16 +26,21 @@ from improvement.process.libc import (
     syscall,
 )
 from improvement.process.linux import LinuxFamily
+from improvement.process.linux_machine import Machine
 
 NEW_MOUNTS, NEW_IPC, NEW_USER, NEW_PID, NEW_NET = 0x20000, 1 << 27, 1 << 28, 1 << 29, 1 << 30
 MS_NOSUID_NODEV, MS_NOEXEC, MS_BIND, MS_REC, MS_PRIVATE = 6, 8, 0x1000, 0x4000, 0x40000
-MOUNT_SETATTR, AT_FDCWD, AT_RECURSIVE = 442, -100, 0x8000
+MOUNT_SETATTR, AT_RECURSIVE = 442, 0x8000
 SIOCSIFFLAGS, IFF_UP, AF_INET, SOCK_DGRAM = 0x8914, 1, 2, 2
 SHARED_MEMORY = "/dev/shm"
 
 
 class Namespaces(LinuxFamily):
+    private_folders = (SHARED_MEMORY,)
+    shared_folders = ()
+
     def __init__(self, network: bool) -> None:
+        self.machine = Machine()  # a new namespace shows limits of its own
         _become_process_one(network)
         super().__init__()
         self.confine()

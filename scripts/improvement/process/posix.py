@@ -33,7 +33,7 @@ def find_program(name: str, env: dict[str, str]) -> str | None:
 class Supervised:
     """Forks the supervisor at once, while the runner is small.
 
-    A command's peak memory starts at its parent's size, and so does the cost of each fork.
+    The cost of each fork grows with its size, and outside Linux so does a command's peak memory.
     """
 
     def __init__(self, tier: str, network: bool, paths: Sequence[str]) -> None:
@@ -51,11 +51,11 @@ class Supervised:
             os.close(fd)
         os.set_blocking(self._out, False)
         os.set_blocking(self._err, False)
-        self.rss_floor_bytes = 0
+        self.rss_floor_bytes, self.measures_memory = 0, False
 
     def refusal(self) -> str | None:
         try:
-            self.rss_floor_bytes = self._answer()
+            self.rss_floor_bytes, self.measures_memory = self._answer()
         except (OSError, EOFError) as error:
             self.close()
             os.waitpid(self._pid, 0)

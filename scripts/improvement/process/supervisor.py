@@ -4,25 +4,36 @@ It is in a session of its own and watches a pipe from the runner, so it outlives
 of the runner for long enough to clean up.
 """
 
+import errno
 import gc
-import marshal
 import os
 import select
 import signal
+import struct
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 assert sys.platform != "win32"
 
+import resource
+
 from improvement.process import wire
 from improvement.process.command import Command, Finished, View
-from improvement.process.family import Family, Usage
+from improvement.process.family import CLOCKS, Family, Usage
+from improvement.process.limits import Limits, Problem
 
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
-NOTE_SIZE = len(marshal.dumps((0.5, 1.5), 2))
+ERROR = struct.Struct("i")
+
+
+class End(NamedTuple):
+    status: int | None  # None after a shortage or a timeout, or if the runner spoke or died
+    time: float
+    usages: list[Usage]
+    shortage: Problem | None
 
 
 def family(tier: str = "process", network: bool = True) -> Family:
@@ -53,14 +64,14 @@ def main(
         for path in paths if tier == "namespaces" else ():
             with suppress(FileNotFoundError, NotADirectoryError):
                 os.stat(path)
-        wire.send(replies, "ready", supervisor.rss_floor())
+        wire.send(replies, "ready", (supervisor.rss_floor(), supervisor.measures_memory))
         while True:
             verb, *arguments = wire.receive(requests)
             try:
                 if verb == "run":
                     wire.send(replies, "finished", tuple(supervisor.run(Command(*arguments))))
                 elif verb == "prepare":
-                    supervisor.family.prepare(arguments[0], View(*arguments[1:]))
+                    supervisor.prepare(arguments[0], View(*arguments[1:]))
                     wire.send(replies, "prepared", None)
                 else:
                     wire.send(replies, "halted", None)
@@ -82,25 +93,35 @@ def _detach(requests: int, replies: int, out: int, err: int) -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     for fd, standard in ((os.open(os.devnull, os.O_RDONLY), 0), (out, 1), (err, 2)):
         os.dup2(fd, standard)
-    low, high = sorted((requests, replies))
-    for start, end in ((3, low), (low + 1, high), (high + 1, os.sysconf("SC_OPEN_MAX"))):
-        os.closerange(start, end)
+    # Closing every possible number takes minutes, or overflows, under macOS's larger limits.
+    listing = "/proc/self/fd" if sys.platform == "linux" else "/dev/fd"
+    for fd in set(map(int, os.listdir(listing))) - {0, 1, 2, requests, replies}:
+        with suppress(OSError):
+            os.close(fd)
 
 
 class Supervisor:
     def __init__(self, family: Family, requests: int) -> None:
         self.family = family
         self.requests = requests
+        self.writable: dict[str, list[str]] = {}
         self.wakeups, wake = os.pipe()
-        self.notes, self.note = os.pipe()  # from the child, before exec or when that fails
-        for fd in (wake, self.notes):
+        self.reports, self.report = os.pipe()  # from the child: CLOCKS, and ERROR if exec fails
+        for fd in (wake, self.reports):
             os.set_blocking(fd, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        self.measures_memory = family.open(self.report)
 
     def rss_floor(self) -> int:
+        if self.measures_memory:
+            return 0
         if not (pid := os.fork()):
             os._exit(0)
         return os.wait4(pid, 0)[2].ru_maxrss * RSS_UNIT
+
+    def prepare(self, name: str, view: View) -> None:
+        self.family.prepare(name, view)
+        self.writable[name] = view.writable
 
     def run(self, command: Command) -> Finished:
         if command.watch_usage:
@@ -108,56 +129,61 @@ class Supervisor:
         self.family.before(command.view)
         os.set_blocking(1, True)  # the last command may have changed the shared pipes
         os.set_blocking(2, True)
+        meter = self.family.meter(command.memory_decides)
+        private = [*command.own_folders(), *self.family.private_folders]
+        shared = [*self.writable.get(command.view, ()), *self.family.shared_folders]
+        limits = Limits(meter, private, shared)
         if not (pid := os.fork()):
-            self._become(command)
+            self._execute(command)
+        meter.command = pid
         try:
-            status, ended, usages = self._wait(pid, time.monotonic() + command.seconds)
+            end = self._wait(pid, time.monotonic() + command.seconds, limits)
         finally:
+            meter.close()
             leftovers = self.family.sweep(pid)
         problem, detail = self.family.after()
-        notes = b""
+        report = b""
         with suppress(BlockingIOError):
-            notes = os.read(self.notes, 1 << 16)
-        if status is None:
+            report = os.read(self.reports, 1 << 16)
+        if end.shortage:
+            return Finished(None, *end.shortage)
+        if end.status is None:
             return Finished(None, "timeout", wall_seconds=command.seconds)
-        if len(notes) != NOTE_SIZE:
-            return Finished(None, "not_started", os.fsdecode(notes[NOTE_SIZE:]) or "killed")
-        started, own_cpu = marshal.loads(notes)
-        usages += leftovers
+        if len(report) != CLOCKS.size:
+            why = os.strerror(*ERROR.unpack(report[-ERROR.size :])) if report else "killed"
+            return Finished(None, "not_started", why)
+        seconds, nanoseconds, cpu_seconds, cpu_nanoseconds = CLOCKS.unpack(report)
+        started, own_cpu = seconds + nanoseconds / 1e9, cpu_seconds + cpu_nanoseconds / 1e9
+        usages = end.usages + leftovers
         return Finished(
-            os.waitstatus_to_exitcode(status),
+            os.waitstatus_to_exitcode(end.status),
             problem,
             detail,
-            round(ended - started, 9),
+            round(end.time - started, 9),
             round(max(sum(used.ru_utime + used.ru_stime for used in usages) - own_cpu, 1e-6), 6),
-            max(used.ru_maxrss for used in usages) * RSS_UNIT,
+            max(meter.peak, _largest(usages)),
         )
 
-    def _become(self, command: Command) -> NoReturn:
-        notes = bytes(NOTE_SIZE)
+    def _execute(self, command: Command) -> NoReturn:
         try:
             os.setsid()
             if command.stdin:
                 os.dup2(os.open(command.stdin, os.O_RDONLY), 0)
             os.chdir(command.cwd)
+            _leave_some_processes()
             self.family.enter(command.view, command.core)
-            # The clock starts here, so that the fork and the confinement are not measured.
-            os.write(self.note, marshal.dumps((_now(), time.process_time()), 2))
-            notes = b""
-            if "/" in command.program:
-                os.execve(command.program, command.argv, command.env)
-            os.execvpe(command.program, command.argv, command.env)
+            self.family.execute(_located(command), command.argv, command.env)
         except (OSError, ValueError) as error:
-            os.write(self.note, notes + os.fsencode(getattr(error, "strerror", None) or str(error)))
+            os.write(self.report, ERROR.pack(getattr(error, "errno", None) or errno.EINVAL))
         finally:
             os._exit(127)
 
-    def _wait(self, pid: int, deadline: float) -> tuple[int | None, float, list[Usage]]:
-        """No status means that time ran out, or that the runner spoke or died."""
+    def _wait(self, pid: int, deadline: float, limits: Limits) -> End:
         usages = []
         sources = [self.wakeups, self.requests, *self.family.listeners]
-        while (left := deadline - time.monotonic()) > 0:
-            ready = select.select(sources, [], [], min(left, 3600))[0]
+        next_look = time.monotonic() + limits.meter.pause
+        while (now := time.monotonic()) < deadline:
+            ready = select.select(sources, [], [], max(min(deadline, next_look) - now, 0))[0]
             if self.requests in ready:
                 break
             if self.wakeups in ready:
@@ -165,10 +191,41 @@ class Supervisor:
             elif ready:
                 self.family.hear()
             while (reaped := os.wait4(-1, os.WNOHANG))[0]:
+                if reaped[0] == limits.meter.helper:
+                    limits.meter.helper = 0
+                    continue
                 usages.append(reaped[2])
                 if reaped[0] == pid:
-                    return reaped[1], _now(), usages
-        return None, 0.0, usages
+                    ended, status = _now(), reaped[1]
+                    return End(
+                        status, ended, usages, limits.last_look(bool(status), _largest(usages))
+                    )
+            if time.monotonic() >= next_look:
+                if shortage := limits.look():
+                    return End(None, 0.0, usages, shortage)
+                next_look = time.monotonic() + limits.meter.pause
+        return End(None, 0.0, usages, None)
+
+
+def _leave_some_processes() -> None:
+    """So that forking without end never takes the last that this user is allowed."""
+    most, ceiling = resource.getrlimit(resource.RLIMIT_NPROC)
+    if 0 < most < resource.RLIM_INFINITY % (1 << 64):
+        resource.setrlimit(resource.RLIMIT_NPROC, (most - most // 10, ceiling))
+
+
+def _located(command: Command) -> str:
+    if "/" in command.program:
+        return command.program
+    for folder in command.env.get("PATH", os.defpath).split(":"):
+        path = os.path.join(folder or ".", command.program)
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return path
+    raise OSError(errno.ENOENT, command.program)
+
+
+def _largest(usages: list[Usage]) -> int:
+    return max(used.ru_maxrss for used in usages) * RSS_UNIT
 
 
 def _now() -> float:

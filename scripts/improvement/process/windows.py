@@ -12,6 +12,7 @@ from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.process import windows_job, windows_programs
 from improvement.process.command import Command, Finished, Launcher, Sink, View
+from improvement.process.limits import LOOK_SECONDS, Limits
 from improvement.process.windows_programs import find_program
 
 assert sys.platform == "win32"
@@ -52,15 +53,18 @@ def _junction(target: str, path: str) -> None:
 
 class Jobs:
     rss_floor_bytes = 0  # a process inherits none of its parent's memory
+    measures_memory = True
 
     def __init__(self, tier: str) -> None:
         self.tier = tier
+        self._writable: dict[str, list[str]] = {}
 
     def refusal(self) -> str | None:
         return None if self.tier == "process" else "Linux only"
 
     def prepare(self, name: str, view: View) -> None:
         """This tier confines nothing."""
+        self._writable[name] = view.writable
 
     def run(self, command: Command, out: Sink, err: Sink, tick: Callable[[], None]) -> Finished:
         with ExitStack() as stack:
@@ -70,7 +74,8 @@ class Jobs:
                 _create(job, command, pipes)
             except (OSError, ValueError) as error:
                 return Finished(None, "not_started", getattr(error, "strerror", None) or str(error))
-            return _watch(job, command, pipes, tick)
+            limits = Limits(job, command.own_folders(), self._writable.get(command.view, []))
+            return _watch(job, limits, command, pipes, tick)
 
     def close(self) -> None:
         """Nothing lasts from one command to the next."""
@@ -129,23 +134,33 @@ def _create(job: windows_job.Job, command: Command, pipes: list[Pipe]) -> None:
 
 
 def _watch(
-    job: windows_job.Job, command: Command, pipes: list[Pipe], tick: Callable[[], None]
+    job: windows_job.Job,
+    limits: Limits,
+    command: Command,
+    pipes: list[Pipe],
+    tick: Callable[[], None],
 ) -> Finished:
-    room, exit_code = command.output_bytes, None
+    room, exit_code, shortage = command.output_bytes, None, None
     started = time.perf_counter()  # the process exists by now, so its creation is not measured
+    next_look = started + LOOK_SECONDS
     job.resume()
     while True:
         if exit_code is None:
             left = started + command.seconds - time.perf_counter()
             events = [job.process, *(pipe.reading.event for pipe in pipes)]
             if not _winapi.WaitForMultipleObjects(
-                events, False, int(max(0, min(left, 0.25)) * 1e3)
+                events, False, int(max(0, min(left, LOOK_SECONDS)) * 1e3)
             ):
                 seconds = round(time.perf_counter() - started, 9)
                 exit_code = _winapi.GetExitCodeProcess(job.process)
+                shortage = limits.last_look(bool(exit_code), job.memory())
                 job.end()
             elif left <= 0:
                 return Finished(None, "timeout", wall_seconds=command.seconds)
+            elif time.perf_counter() >= next_look:
+                shortage, next_look = limits.look(), time.perf_counter() + LOOK_SECONDS
+            if shortage:
+                return Finished(None, *shortage)
         quiet = True
         for pipe in pipes:
             if (size := pipe.forward(room)) is not None:

@@ -9,8 +9,11 @@ from typing import Any
 
 assert sys.platform == "win32"
 
+from improvement.process import limits
+
 HANDLE, DWORD = ctypes.c_void_p, ctypes.c_uint32
 ACCOUNTING_CLASS, LIMITS_CLASS = 1, 9
+LIMIT_PROCESSES = 8
 DIE_ON_UNHANDLED_EXCEPTION, KILL_ON_JOB_CLOSE = 0x400, 0x2000  # a crash opens no dialog
 ATTRIBUTE_HANDLE_LIST, ATTRIBUTE_JOB_LIST = 0x20002, 0x2000D
 USE_STD_HANDLES = 0x100
@@ -68,20 +71,35 @@ class Startup(ctypes.Structure):
     )
 
 
+class MemoryStatus(ctypes.Structure):
+    """MEMORYSTATUSEX"""
+
+    _fields_ = (
+        ("size", DWORD),
+        ("load", DWORD),
+        ("physical", ctypes.c_uint64),
+        ("free_physical", ctypes.c_uint64),
+        ("committable", ctypes.c_uint64),
+        ("free_committable", ctypes.c_uint64),
+        ("address_space", ctypes.c_uint64 * 3),
+    )
+
+
 def system_folder() -> str:
     path = ctypes.create_unicode_buffer(260)
     _checked(kernel32.GetSystemDirectoryW(path, len(path)))
     return str(path.value)
 
 
-class Job:
+class Job(limits.Meter):
     def __init__(self) -> None:
         self._handle = HANDLE(_checked(kernel32.CreateJobObjectW(None, None)))
         self._thread = HANDLE()
         self.process = 0
-        limits = Limits(flags=KILL_ON_JOB_CLOSE | DIE_ON_UNHANDLED_EXCEPTION)
+        flags = KILL_ON_JOB_CLOSE | DIE_ON_UNHANDLED_EXCEPTION | LIMIT_PROCESSES
+        wanted = Limits(flags=flags, process_limit=2 * limits.MOST_PROCESSES)  # between two looks
         set_limits = kernel32.SetInformationJobObject
-        _checked(set_limits(self._handle, LIMITS_CLASS, byref(limits), sizeof(limits)))
+        _checked(set_limits(self._handle, LIMITS_CLASS, byref(wanted), sizeof(wanted)))
 
     def create(self, program: str, line: str, env: str, cwd: str, standard: list[int]) -> None:
         """The process is born in the job, so no kill of the runner can come between the two."""
@@ -121,10 +139,21 @@ class Job:
             time.sleep(0.001)
 
     def usage(self) -> tuple[float, int]:
-        """All the processes' CPU seconds, and the most memory that any one had committed."""
+        """All the processes' CPU seconds, and the most memory that they had committed together."""
         used = self._query(ACCOUNTING_CLASS, Accounting())
-        peak = self._query(LIMITS_CLASS, Limits()).peak_process_memory
-        return (used.user_ticks + used.kernel_ticks) / TICKS_A_SECOND, peak
+        return (used.user_ticks + used.kernel_ticks) / TICKS_A_SECOND, self.memory()
+
+    def machine_memory(self) -> limits.Supply:
+        status = MemoryStatus(size=sizeof(MemoryStatus))
+        _checked(kernel32.GlobalMemoryStatusEx(byref(status)))
+        return limits.Supply(status.physical, min(status.free_physical, status.free_committable))
+
+    def memory(self) -> int:
+        return int(self._query(LIMITS_CLASS, Limits()).peak_job_memory)
+
+    def look(self) -> str | None:
+        count = self._query(ACCOUNTING_CLASS, Accounting()).active_processes
+        return limits.too_many(count, limits.MOST_PROCESSES, "processes")
 
     def close(self) -> None:
         try:
