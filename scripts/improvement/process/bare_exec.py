@@ -33,7 +33,7 @@ class BareExec:
         """`report` gets the two clocks just before the program starts, and errno if it does not."""
         if sys.maxsize < 1 << 32 or not os.confstr("CS_GNU_LIBC_VERSION"):
             raise OSError(errno.ENOSYS, "needs the 64-bit GNU C library")
-        os.stat(CLEAR_REFS)
+        self._clear_refs = os.open(CLEAR_REFS, os.O_WRONLY)  # each fork puts its own in its place
         self._libc = libc = ctypes.CDLL("libc.so.6")
         size = CONTEXTS + MOST_CALLS * (CONTEXT_BYTES + STACK_BYTES)
         self._scratch = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
@@ -41,7 +41,6 @@ class BareExec:
         with suppress(OSError):
             self._scratch.madvise(mmap.MADV_NOHUGEPAGE)
         self._scratch[RESET_PEAK] = ord("5")
-        self._clear_refs = os.open(os.devnull, os.O_WRONLY)  # holds a number for each fork's own
         error = ctypes.CFUNCTYPE(ctypes.c_void_p)(("__errno_location", libc))()
         thread = error - error % mmap.PAGESIZE
         needed = [(at, at + size), (thread - THREAD_BYTES, thread + 2 * THREAD_BYTES)]

@@ -122,7 +122,7 @@ class Limits:
             return info.st_dev == resource.device
 
         def sizes(folders: list[str]) -> dict[tuple[int, int], int]:
-            roots = [f for f in folders if (info := disk.lstat(f)) and counts(f, info)]
+            roots = [f for f in folders if os.path.isdir(f) and counts(f, os.stat(f))]
             return {(i.st_dev, i.st_ino): _size(i) for i in _changed_below(roots, self.since)}
 
         own = sizes(self.private)

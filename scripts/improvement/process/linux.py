@@ -12,6 +12,7 @@ from improvement.process.bare_exec import BareExec
 from improvement.process.command import View
 from improvement.process.family import Family
 from improvement.process.libc import (
+    PR_GET_DUMPABLE,
     PR_SET_CHILD_SUBREAPER,
     PR_SET_DUMPABLE,
     PR_SET_NO_NEW_PRIVS,
@@ -43,8 +44,11 @@ class LinuxFamily(Family):
     def open(self, report: int) -> bool:
         super().open(report)
         self.lists_children = lists_children()
+        dumpable = prctl(PR_GET_DUMPABLE, 0)
+        prctl(PR_SET_DUMPABLE, 1)  # or its own files in /proc are root's; no command runs yet
         with suppress(OSError, ValueError):
             self.bare = BareExec(report)
+        prctl(PR_SET_DUMPABLE, dumpable)
         return self.lists_children and self.bare is not None
 
     def meter(self, memory_decides: bool) -> Meter:
@@ -70,7 +74,7 @@ class LinuxFamily(Family):
         if core is not None:
             os.sched_setaffinity(0, (core,))  # moves this process there
             os.sched_setaffinity(0, self.cores)
-        prctl(PR_SET_DUMPABLE, 1)  # as after exec; until then its files in /proc are root's
+        prctl(PR_SET_DUMPABLE, 1)  # as exec is about to make it
         with suppress(OSError):  # should memory run out between two looks, the runner is spared
             os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), self.machine.oom_score)
 

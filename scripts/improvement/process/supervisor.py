@@ -95,7 +95,10 @@ def _detach(requests: int, replies: int, out: int, err: int) -> None:
         os.dup2(fd, standard)
     # Closing every possible number takes minutes, or overflows, under macOS's larger limits.
     listing = "/proc/self/fd" if sys.platform == "linux" else "/dev/fd"
-    for fd in set(map(int, os.listdir(listing))) - {0, 1, 2, requests, replies}:
+    open_now = set(map(int, os.listdir(listing)))
+    if requests not in open_now:  # the BSDs list only the first three
+        open_now = set(range(min(os.sysconf("SC_OPEN_MAX"), 1 << 16)))
+    for fd in open_now - {0, 1, 2, requests, replies}:
         with suppress(OSError):
             os.close(fd)
 

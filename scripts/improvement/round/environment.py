@@ -1,7 +1,11 @@
 """The programs and the environment that a contract's commands get from outside the tree."""
 
+import hashlib
 import os
+import re
 import sys
+from base64 import urlsafe_b64encode
+from contextlib import suppress
 
 from improvement import process
 from improvement.base import disk
@@ -19,20 +23,41 @@ ALLOWED = """
     SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERNAME USERPROFILE APPDATA LOCALAPPDATA
     PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS
     INCLUDE LIB LIBPATH HOMEDRIVE HOMEPATH OS PROGRAMW6432 COMMONPROGRAMFILES VCINSTALLDIR
+    OMP_NUM_THREADS OMP_THREAD_LIMIT MKL_NUM_THREADS OPENBLAS_NUM_THREADS BLIS_NUM_THREADS
+    VECLIB_MAXIMUM_THREADS NUMEXPR_NUM_THREADS NUMBA_NUM_THREADS RAYON_NUM_THREADS
+    POLARS_MAX_THREADS JULIA_NUM_THREADS GOMAXPROCS
+    COREPACK_HOME PNPM_HOME UV_PYTHON_INSTALL_DIR PYTHONUSERBASE GRADLE_USER_HOME
 """.split()
+# A scheduler assigns devices to each job, so these are read afresh and never frozen.
+DEVICES = """
+    CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER CUDA_MPS_PIPE_DIRECTORY NVIDIA_VISIBLE_DEVICES
+    HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK
+    ONEAPI_DEVICE_SELECTOR TPU_VISIBLE_CHIPS NEURON_RT_VISIBLE_CORES HABANA_VISIBLE_MODULES
+""".split()
+# Tools that would write to the home folder whatever XDG_CACHE_HOME says.
+CACHES = {
+    "GOCACHE": "go-build",
+    "npm_config_cache": "npm",
+    "TRITON_CACHE_DIR": "triton",
+    "TORCHINDUCTOR_CACHE_DIR": "torchinductor",
+    "TORCH_EXTENSIONS_DIR": "torch_extensions",
+    "CUDA_CACHE_PATH": "cuda",
+    "CUPY_CACHE_DIR": "cupy",
+}
 COMPILERS = ("cc", "c++", "clang", "ld", "rustc", "go", "javac", "node", "nvcc")
 # Commands get a private cache folder, but these hold downloads that they must still find.
 DOWNLOADS = {
     "HF_HOME": "huggingface",
     "TORCH_HOME": "torch",
     "PLAYWRIGHT_BROWSERS_PATH": "ms-playwright",
+    "COREPACK_HOME": "node/corepack",
 }
 
 
-def freeze_environment(contract: Contract) -> dict[str, str]:
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    downloads = {name: os.path.join(cache, folder) for name, folder in DOWNLOADS.items()}
-    found = {name: folder for name, folder in downloads.items() if os.path.isdir(folder)}
+def freeze_environment(contract: Contract, baseline: str = "") -> dict[str, str]:
+    found = {name: path for name, folder in DOWNLOADS.items() if (path := _in_cache(folder))}
+    if poetry := poetry_environment(baseline):
+        found["VIRTUAL_ENV"] = poetry
     found |= {name: os.environ[name] for name in ALLOWED if name in os.environ}
     if _cargo_builds_elsewhere():  # both sides would share that folder
         found["CARGO_TARGET_DIR"] = "target"
@@ -50,7 +75,38 @@ def passed(contract: Contract) -> dict[str, str]:
 
 def environment(frozen: Frozen) -> dict[str, str]:
     contract = frozen.contract
-    return {**frozen.environment, **passed(contract), **contract.env.set}
+    devices = {name: os.environ[name] for name in DEVICES if name in os.environ}
+    return {**frozen.environment, **devices, **passed(contract), **contract.env.set}
+
+
+def private(tree: str, tmp: str) -> dict[str, str]:
+    """What leads a command to its own side's folders."""
+    cache = os.path.join(tmp, ".cache")
+    return {
+        "PWD": tree,
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tmp),
+        "XDG_CACHE_HOME": cache,
+        **{name: os.path.join(cache, folder) for name, folder in CACHES.items()},
+        "UV_NO_SYNC": "1",  # or `uv run` points the environment's editable install at this tree
+    }
+
+
+def poetry_environment(project: str) -> str | None:
+    """Poetry finds it by the project's path and the cache folder, and commands have neither."""
+    if not os.path.isfile(f"{project}/poetry.lock") or os.path.isdir(f"{project}/.venv"):
+        return None
+    cache = (
+        os.environ.get("POETRY_CACHE_DIR") or _in_cache("pypoetry/Cache") or _in_cache("pypoetry")
+    )
+    folder = os.environ.get("POETRY_VIRTUALENVS_PATH") or f"{cache}/virtualenvs"
+    digest = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(project)))).digest()
+    mark = f"-{urlsafe_b64encode(digest).decode()[:8]}"
+    found = [os.path.join(folder, name) for name in disk.names_in(folder) if f"{mark}-py" in name]
+    with suppress(OSError):  # what `poetry env use` has chosen
+        choice = rf'{re.escape(mark)}"?\]\s+minor = "([\d.]+)"'.encode()
+        if chosen := re.search(choice, disk.read(f"{folder}/envs.toml")):
+            found = [path for path in found if path.endswith(f"-py{chosen[1].decode()}")]
+    return max(found, key=os.path.getmtime, default=None)
 
 
 def virtual_environment(program: str) -> str | None:
@@ -89,6 +145,14 @@ def compilers(environment: dict[str, str]) -> list[int]:
     if os.path.isdir(rust := f"{rust}/toolchains"):  # rustup's own programs only pass calls on
         paths += [f"{rust}/{name}/bin" for name in sorted(os.listdir(rust))]
     return [os.stat(path).st_ctime_ns for path in paths if path and os.path.exists(path)]
+
+
+def _in_cache(folder: str) -> str | None:
+    usual = [os.path.expanduser(path) for path in ("~/.cache", "~/Library/Caches")]
+    caches = filter(
+        None, [os.environ.get("XDG_CACHE_HOME"), *usual, os.environ.get("LOCALAPPDATA")]
+    )
+    return next(filter(os.path.isdir, (os.path.join(cache, folder) for cache in caches)), None)
 
 
 def _cargo_builds_elsewhere() -> bool:

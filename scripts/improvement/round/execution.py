@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from improvement import process
 from improvement.base import disk
+from improvement.base.errors import Stop
 from improvement.model.frozen import Frozen
 from improvement.model.record import Program
 from improvement.model.series import Span
@@ -61,6 +62,11 @@ class Executor:
         self.environment = environment.environment(frozen)
         self.secrets = output.secrets(environment.passed(frozen.contract).values())
         self.rss_floor_bytes = launcher.rss_floor_bytes
+        self.measures_memory = launcher.measures_memory
+        contract = frozen.contract
+        metrics = [each.metric for each in contract.benchmarks.values()]
+        metrics += [guard.metric for guard in contract.guards]
+        self._memory_decides = any(metric.measure == "peak_rss_bytes" for metric in metrics)
 
     @property
     def tier(self) -> str:
@@ -109,13 +115,14 @@ class Executor:
                 view=workspace.name,
                 program=self._programs[argv[0]].path if argv[0] in self._programs else filled[0],
                 argv=filled,
-                env=_private(tree, tmp) | self.environment,
+                env=environment.private(tree, tmp) | self.environment,
                 cwd=tree,
                 stdin=stdin,
                 seconds=seconds,
                 output_bytes=limits.output_bytes,
                 core=core,
                 watch_usage=watch_usage,
+                memory_decides=self._memory_decides,
             )
             log.write(f"==== {side.role}, seed {seed}: {json.dumps(argv)}\n".encode())
             start = log.size
@@ -129,6 +136,11 @@ class Executor:
         log.flush()
         if finished.problem == "timeout" and seconds < limits.command_seconds:
             raise self._clock.out_of_time()
+        if finished.problem == "machine_full":
+            reason = f"{stage} was stopped with {finished.detail} on the machine"
+            raise Stop(
+                "io", f"{reason}, which other programs may be using; make room, and run again"
+            )
         return Ran(
             stage, argv, seed, finished, log, printed, stderr, tree, f"{workspace.tmp}/{out}"
         )
@@ -168,14 +180,3 @@ def _fill(argv: list[str], values: dict[str, str]) -> list[str]:
         else word
         for word in argv
     ]
-
-
-def _private(tree: str, tmp: str) -> dict[str, str]:
-    cache = os.path.join(tmp, ".cache")
-    return {
-        "PWD": tree,
-        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tmp),
-        "XDG_CACHE_HOME": cache,
-        "GOCACHE": os.path.join(cache, "go-build"),
-        "npm_config_cache": os.path.join(cache, "npm"),
-    }

@@ -36,7 +36,13 @@ def of_process(ran: Ran, code: str, limits: Limits) -> Symptom | None:
         return Symptom(
             "output_limit", f"printed more than limits.output_bytes ({limits.output_bytes})"
         )
+    if finished.problem == "resource_limit":
+        advice = "it was stopped to spare the machine: look for a loop without end, or use less"
+        return Symptom("resource_limit", f"{finished.detail},", advice)
     if finished.problem == "not_started":
+        if ran.argv[0] == "python":
+            advice = "many systems have only python3: name that in the contract, or {python}"
+            return Symptom(code, f"could not start python ({finished.detail})", advice)
         return Symptom(code, f"could not start {ran.argv[0]} ({finished.detail}; is it installed?)")
     if finished.problem == "moved":
         return Symptom("mutated", f"moved the fingerprinted folder {finished.detail}")
