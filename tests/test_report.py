@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from improvement.changes.change import Change, File
 from improvement.model.frozen import ContractChange
 from improvement.state.campaign import Campaign
-from improvement.views.report import diffs, markdown, model, terms, words
+from improvement.views.report import diffs, markdown, model, terms
 from improvement.views.report.axis import Axis
 from tests.evidence import FIXTURE
 from tests.support import CampaignTest, linux_only, python, work
@@ -68,7 +68,7 @@ class ReportTest(ReportCase):
         self.evaluate(work(60))  # meets only the incumbent, and is 40% better than the baseline
         page, text = Page(self.report(".html")), self.report(".md")
         for form in (page.text, text):
-            self.assert_says(form, "60.0% better than the baseline", "100 → 40", "+FIRST = 1")
+            self.assert_says(form, "60.0% better than the baseline in cost", "+FIRST = 1")
             self.assert_says(form, "guard cap", "within the limit of 90", "reads well", "ann")
             self.assert_says(form, self.record(1)["sandbox"], "benchmark.min_relative_gain")
         for form in (page.source, text):
@@ -164,10 +164,6 @@ class PartsTest(unittest.TestCase):
     def test_an_outlier_does_not_flatten_the_axis(self):
         axis = Axis([0.05], [0.1, 0.11, 0.12, -40.0], 5)
         self.assertTrue(-0.05 < axis.low < 0 and 0.12 < axis.high < 0.2)
-
-    def test_small_differences_keep_their_digits(self):
-        self.assertEqual(words.amount(0.00004, True, "+"), "+0.004%")
-        self.assertEqual(words.shift(0.997901, 0.997902), "0.997901 → 0.997902")
 
     def test_the_holdouts_terms_are_withheld_from_the_lineage(self):
         frozen = Campaign(str(FIXTURE / "child")).frozen

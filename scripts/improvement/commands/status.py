@@ -4,12 +4,17 @@ import json
 
 from improvement.audit.checksums import check_recent
 from improvement.base.errors import Json, Stop
+from improvement.model import codec
 from improvement.model.frozen import ContractChange, Generation
-from improvement.model.record import Brief, Record
+from improvement.model.record import Brief, Record, Summary
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import record_of
-from improvement.views import replies
+from improvement.verdict import phrases
+from improvement.verdict.rules import baseline_rule
+from improvement.views import replies, size, table, text
+
+_MOST_VERSIONS = 6  # the report has all
 
 
 def run(state: str, round: int | None) -> Json:
@@ -36,36 +41,72 @@ def _look(campaign: Campaign, number: int | None) -> Json:
         else:
             reply["reason"] = f"round {opening.round} was cut off; the next `evaluate` records it"
             _, state = campaign.cut_off(state, opening)
+    elif "waited" in (progress := campaign.progress(state.records + 1)) and campaign.busy():
+        reply = {"status": "running", "progress": replies.rounded(progress)}  # not yet opened
     if limit := summary.spent(state, limits):
         reply = {"status": "stopped", "code": limit}
-    incumbent = state.incumbent
+    winner = campaign.record(state.control) if state.incumbent else None
     reply |= {
-        "objective": replies.clip(campaign.contract.objective, 120),
-        "incumbent": incumbent and {"round": incumbent.round} | replies.figures(incumbent),
+        "objective": size.clip(campaign.contract.objective, 120),
+        "incumbent": winner and _incumbent(winner),
         "sandbox": state.sandbox or campaign.frozen.sandbox,
         "recent": [_brief(round) for round in state.recent],
     }
     if lineage := campaign.frozen.lineage:
         reply["lineage"] = _lineage(lineage)
     reply |= replies.standing(state, limits)
-    while len(reply["recent"]) > 1 and replies.size(reply) >= replies.LIMIT:
+    while len(reply["recent"]) > 1 and size.size(reply) >= size.STATUS_LIMIT:
         del reply["recent"][0]
-    return reply
+    return reply | {size.FOR_PEOPLE: _for_people(campaign, state, winner)}
+
+
+def _incumbent(winner: Record) -> Json:
+    """Its members and guards are against the baseline."""
+    return {
+        "round": winner.round,
+        "gain_over_baseline": replies.rounded(winner.gain_over_baseline),
+        "location": winner.candidate.path,
+        "fingerprint": winner.candidate.tree,
+    } | replies.by_name(table.measured(winner)[0].verdict, "members", "guards")
+
+
+def _for_people(campaign: Campaign, state: Summary, winner: Record | None) -> Json:
+    rule, unit, shown = baseline_rule(campaign.contract.benchmark), None, Json()
+    if winner:
+        series, tree = table.measured(winner)[0], winner.candidate
+        assert series.verdict
+        unit = series.verdict.unit
+        gain = phrases.change(series.verdict.gain, rule, unit)
+        shown["tables"] = [table.of(series, table.metric_name(campaign.contract.benchmark))]
+        shown["incumbent"] = [
+            f"round {winner.round}, {gain} than the baseline",
+            f"from {tree.path}",
+            f"fingerprint {tree.tree}",
+        ]
+    rows = [
+        [
+            str(brief.round),
+            brief.code,
+            "" if brief.gain is None else phrases.change(brief.gain, rule, unit),
+            size.clip(brief.note, 80),
+        ]
+        for brief in state.recent
+    ]
+    return shown | {"recent": text.columns(rows, (0, 2))}
 
 
 def _brief(round: Brief) -> Json:
     brief = {"round": round.round, "code": round.code} | replies.figures(round)
-    return brief | ({"note": replies.clip(round.note, 80)} if round.note else {})
+    return brief | ({"note": size.clip(round.note, 80)} if round.note else {})
 
 
 def _detail(record: Record) -> Json:
-    about = {
-        key: getattr(record, key)
-        for key in ("note", "author", "started", "seconds", "control", "sandbox")
-    }
-    return replies.of_round(record) | {
-        key: value for key, value in about.items() if value is not None
-    }
+    keys = ("note", "author", "started", "seconds", "control", "sandbox", "machine", "versions")
+    about = {key: getattr(record, key) for key in keys} | {"dirty": record.candidate.dirty}
+    if record.versions:
+        about["versions"] = dict(list(record.versions.items())[:_MOST_VERSIONS])
+    known = {key: codec.encode(value) for key, value in about.items() if value not in (None, {})}
+    return replies.of_round(record) | known
 
 
 def _interest(change: ContractChange) -> tuple[bool, bool]:
@@ -78,7 +119,7 @@ def _lineage(lineage: list[Generation]) -> Json:
     """The report has every generation and every change in full."""
     parent = lineage[-1]
     changes = [
-        replies.clip(f"{c.key}: {json.dumps(c.was)} -> {json.dumps(c.now)}", 70)
+        size.clip(f"{c.key}: {json.dumps(c.was)} -> {json.dumps(c.now)}", 70)
         if not c.key.startswith("holdout")
         else f"{c.key}: changed"
         for c in sorted(parent.contract_changes, key=_interest)

@@ -1,19 +1,22 @@
-"""Replies as values. An agent pays for every byte, so they are rounded and cut to size."""
+"""Replies as values, rounded. `size` cuts them to length."""
 
-import json
 from typing import Any
 
 from improvement.base.errors import Json, Stop
 from improvement.model import codec
 from improvement.model.contract import Limits
 from improvement.model.record import Brief, Incumbent, Outcome, Record, Summary
-from improvement.model.series import Verdict
+from improvement.model.series import Figure, Series, Verdict
 from improvement.state import summary
 from improvement.state.records import round_folder
+from improvement.views import table
+from improvement.views.size import FOR_PEOPLE, encode, fit
 
-LIMIT, LONG_LIMIT = 1000, 4000
-_FIGURES = ("gain", "interval", "pairs", "gain_over_baseline", "medians", "changed", "holdout")
-_LONG = ("failure", "problems")
+__all__ = ["encode", "fit"]
+
+_FIGURES = ("gain", "interval", "pairs", "gain_over_baseline", "medians")
+_FINDINGS = ("costs", "cautions", "waited", "changed", "holdout")
+_MOST_NAMES = 8
 
 
 def of_stop(stop: Stop) -> Json:
@@ -27,13 +30,51 @@ def of_outcome(outcome: Outcome) -> Json:
 
 def of_round(record: Record) -> Json:
     reply = of_outcome(Outcome(record.code, record.reason)) | {"round": record.round}
-    reply |= figures(record) | ({"failure": codec.encode(record.failure)} if record.failure else {})
+    taken = table.measured(record)
+    reply |= _fields(record, _FIGURES)
+    if record.control in taken:
+        reply |= by_name(taken[record.control].verdict, "members")
+    if 0 in taken:
+        reply |= by_name(taken[0].verdict, "guards")
+    reply |= _fields(record, _FINDINGS) | tables(list(taken.values()))
+    reply |= {"failure": codec.encode(record.failure)} if record.failure else {}
     return reply | {"evidence": round_folder(record.round)}
 
 
-def figures(found: Record | Verdict | Incumbent | Brief) -> Json:
-    values = {key: getattr(found, key, None) for key in _FIGURES}
-    return {key: rounded(codec.encode(value)) for key, value in values.items() if value is not None}
+def of_series(series: Series) -> Json:
+    """The figures of a measurement that is off the record."""
+    assert series.verdict
+    return figures(series.verdict) | tables([series])
+
+
+def figures(found: Verdict | Incumbent | Brief) -> Json:
+    named = by_name(found, "members", "guards") if isinstance(found, Verdict) else {}
+    return _fields(found, _FIGURES) | named | _fields(found, _FINDINGS)
+
+
+def by_name(verdict: Verdict | None, *keys: str) -> Json:
+    orders = {"members": _telling_members, "guards": _telling_guards}
+    return {
+        key: {name: rounded(found[name].gain, 3) for name in orders[key](found)[:_MOST_NAMES]}
+        for key in keys
+        if (found := getattr(verdict, key, None))
+    }
+
+
+def _telling_members(members: dict[str, Figure]) -> list[str]:
+    """The worst, and then the largest moves."""
+    worst = min(members, key=lambda name: members[name].gain)
+    return sorted(members, key=lambda name: (name != worst, -abs(members[name].gain)))
+
+
+def _telling_guards(guards: dict[str, Figure]) -> list[str]:
+    """Those that failed, then those in doubt."""
+    ranks: dict[str | None, int] = {"fail": 0, "pass": 2}
+    return sorted(guards, key=lambda name: (ranks.get(guards[name].decision, 1), guards[name].gain))
+
+
+def tables(taken: list[Series]) -> Json:
+    return {FOR_PEOPLE: {"tables": [table.of(series) for series in taken]}} if taken else {}
 
 
 def standing(state: Summary, limits: Limits) -> Json:
@@ -46,50 +87,14 @@ def standing(state: Summary, limits: Limits) -> Json:
     return {"campaign": campaign, "head": state.head}
 
 
-def clip(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."
+def _fields(found: object, keys: tuple[str, ...]) -> Json:
+    values = {key: getattr(found, key, None) for key in keys}
+    return {key: rounded(codec.encode(v)) for key, v in values.items() if v not in (None, [], {})}
 
 
-def encode(reply: Json) -> str:
-    """ASCII, so that no locale and no odd file name can break it."""
-    return json.dumps(reply, allow_nan=False)
-
-
-def size(reply: Json) -> int:
-    return len(encode(reply)) + 1
-
-
-def fit(reply: Json) -> Json:
-    """Shortens the longest text until the reply is within its limit, keeping both of its ends."""
-    limit = LONG_LIMIT if any(key in reply for key in _LONG) else LIMIT
-    while size(reply) >= limit:
-        holder, key = max(_texts(reply), key=lambda place: len(json.dumps(place[0][place[1]])))
-        text = holder[key]
-        keep = len(text) * 9 // 20 - 2
-        if len(json.dumps(text)) < 90:
-            if not reply.get("problems"):
-                break
-            del reply["problems"][-1]
-        elif key == "output":
-            holder[key] = text[-2 * keep :]
-        else:
-            holder[key] = f"{text[:keep]}...{text[-keep:]}"
-    return reply
-
-
-def _texts(holder: Any) -> list[tuple[Any, Any]]:
-    places = []
-    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
-        if isinstance(value, str):
-            places.append((holder, key))
-        elif isinstance(value, dict | list):
-            places += _texts(value)
-    return places
-
-
-def rounded(value: Any) -> Any:
+def rounded(value: Any, digits: int = 6) -> Any:
     if isinstance(value, dict):
-        return {key: rounded(item) for key, item in value.items()}
+        return {key: rounded(item, digits) for key, item in value.items()}
     if isinstance(value, list):
-        return [rounded(item) for item in value]
-    return float(f"{value:.6g}") if isinstance(value, float) else value
+        return [rounded(item, digits) for item in value]
+    return float(f"{value:.{digits}g}") if isinstance(value, float) else value

@@ -3,20 +3,49 @@
 from typing import Any
 
 from improvement.base.errors import Json
+from improvement.verdict.phrases import TIMES
+from improvement.views.size import FOR_PEOPLE, clip
+from improvement.views.table import Table
+from improvement.views.words import duration, visible
 
-_HEADLINE = ("status", "code", "reason")
+_HEADLINE = ("status", "code", "reason", FOR_PEOPLE)
+_IN_TABLES = ("gain", "interval", "medians", "members", "guards", "gain_over_baseline")
+_LONGEST_NAME = 60
 
 
 def render(reply: Json) -> str:
+    """Notes, names and output are users' text, and must not steer the terminal."""
     headline = reply["status"].upper() + (f" ({reply['code']})" if "code" in reply else "")
     lines = [headline + (f": {reply['reason']}" if "reason" in reply else "")]
-    fields = {key: value for key, value in reply.items() if key not in _HEADLINE}
+    own = reply.get(FOR_PEOPLE, {})
+    tables = own.get("tables", [])
+    for table in tables:
+        lines += ["", *(f"  {line}" for line in _table(table))]
+    lines += [""] * bool(tables)
+    hidden = _HEADLINE + _IN_TABLES * bool(tables)
+    fields = {key: value for key, value in reply.items() if key not in hidden}
     width = max(map(len, fields), default=0) + 2
     for key, value in fields.items():
-        for index, line in enumerate(_lines(key, value)):
+        for index, line in enumerate(own.get(key) or _lines(key, value)):
             lines.append(f"  {'' if index else _label(key):{width}}{line}")
-    # Notes, names and output are users' text, and must not steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in x) for x in lines)
+    return "\n".join(visible(line).rstrip(" ") for line in lines)
+
+
+def columns(rows: list[list[str]], to_the_right: tuple[int, ...]) -> list[str]:
+    rows = [[visible(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(widths[index]) if index in to_the_right else cell.ljust(widths[index])
+            for index, cell in enumerate(row)
+        )
+        for row in rows
+    ]
+
+
+def _table(table: Table) -> list[str]:
+    rows = [[clip(row.name, _LONGEST_NAME), *row.cells[1:], row.remark] for row in table.rows]
+    return columns([[*table.heads, ""], *rows], (1, 2, 3))
 
 
 def _lines(key: str, value: Any) -> list[str]:
@@ -26,13 +55,13 @@ def _lines(key: str, value: Any) -> list[str]:
     if key == "interval":
         return ["{} to {} (95%)".format(*map(_phrase, value))]
     if key == "campaign":
-        left = "{rounds_left} rounds, {no_gain_left} without gain, {seconds_left:g} s left"
-        return [("open: " if value["open"] else "ended: ") + left.format(**value)]
-    if key == "recent":
-        return [
-            f"{r['round']:>3}  {r['code']:18}{_phrase(r.get('gain', '')):>10}  {r.get('note', '')}"
-            for r in value
-        ]
+        left = "{rounds_left} rounds, {no_gain_left} without gain".format(**value)
+        state = "open" if value["open"] else "ended"
+        return [f"{state}: {left} and {duration(value['seconds_left'])} left"]
+    if key == "costs":
+        return [", ".join(f"{name} {ratio:.2f}{TIMES}" for name, ratio in value.items())]
+    if key == "waited":
+        return [f"{duration(value)}, for another runner"]
     if key == "lineage":
         return [f"{_label(name)}: {_phrase(item)}" for name, item in value.items()]
     return [_phrase(item) for item in value] if isinstance(value, list) else [_phrase(value)]

@@ -7,8 +7,7 @@ width while its text and marks keep their size.
 from html import escape
 from itertools import count
 
-from improvement.base import amounts
-from improvement.views.report import words
+from improvement.views import words
 from improvement.views.report.axis import Axis
 from improvement.views.report.model import Report
 from improvement.views.report.rounds import Estimate, Pairs
@@ -134,7 +133,7 @@ def of_pairs(pairs: Pairs, relative: bool) -> str:
         marks.append(frame.level("median", estimate.gain))
     marks.append(frame.level("threshold", pairs.threshold))
     radius = 2 if frame.columns > _CROWDED else 3.5
-    for number, (gain, readings) in enumerate(zip(pairs.gains, pairs.readings, strict=True), 1):
-        tip = f"{amounts.amount(gain, relative, '+')} ({words.shift(*readings)})"
-        marks.append(f"<g><title>{tip}</title>{frame.mark(number, gain, radius)}</g>")
+    for number, (gain, tip) in enumerate(zip(pairs.gains, pairs.tips, strict=True), 1):
+        title = f"<title>{escape(words.visible(tip))}</title>"
+        marks.append(f"<g>{title}{frame.mark(number, gain, radius)}</g>")
     return frame.draw(f"{pairs.title}: the gain in each pair", "pair", marks)

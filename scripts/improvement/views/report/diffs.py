@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from improvement.changes.change import Change
 from improvement.changes.patch import file_patch
-from improvement.views.replies import clip
-from improvement.views.report.words import count
+from improvement.views.size import clip
+from improvement.views.words import count
 
 _MAX_FILES = 40
 _MAX_WIDTH = 400

@@ -9,19 +9,22 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from html import escape
 from itertools import groupby
 
-from improvement.views.report import words
+from improvement.views import words
 from improvement.views.report.diffs import Diff
-from improvement.views.report.model import Report
+from improvement.views.report.model import VERIFIED, Report
 from improvement.views.report.rounds import Round
 from improvement.views.report.terms import Generation
-from improvement.views.report.words import Fact
+from improvement.views.size import clip
+from improvement.views.table import Table
+from improvement.views.words import Fact
 
 # In bytes, which are never fewer than characters. GitHub takes 65,536, and the author needs some.
 _ROOM = 60_000
 _WINNER_ROOM, _LINEAGE_ROOM, _TERMS_ROOM, _TABLE_ROOM, _DIFF_ROOM = 12_000, 6000, 5000, 16_000, 3000
+_FIGURES_ROOM, _ROUND_FIGURES_ROOM, _VERSIONS_ROOM = 9000, 2500, 3000
 _PLAIN_WORD = re.compile(
     r"""(?i)[("]?(?!www|[\da-f]{7})"""  # neither an address nor a commit
-    r"""([^\W\d_]+(['-][^\W\d_]+)*|[+-]?\d[\d,]*(\.\d+)?%?|→)[)".,;:]*"""
+    r"""([^\W\d_]+(['-][^\W\d_]+)*|[+-]?\d[\d,]*(\.\d+)?[%\u00d7]?|[^\W\d_]+/[^\W\d_]+|→)[)".,;:]*"""
 )
 _ELSEWHERE = "left out for length; the HTML report has everything."
 
@@ -30,7 +33,12 @@ def render(report: Report) -> Iterator[str]:
     front = _outcome(report) + _lineage(report.lineage) + _table(report.rounds)
     terms = _fitting((f"- {_code(t.label)}: {_code(t.value)}\n" for t in report.terms), _TERMS_ROOM)
     back = _folded("Contract", "".join(terms) + _omitted(report.terms, terms, "term"))
-    back += f"### Evidence\n\n{_facts(report.provenance)}"
+    if report.versions:
+        lines = (f"- {_code(v.label)}: {_code(clip(v.value, 1500))}\n" for v in report.versions)
+        kept = _fitting(lines, _VERSIONS_ROOM)
+        omitted = _omitted(report.versions, kept, "item")
+        back += _folded("Programs and packages", "".join(kept) + omitted)
+    back += f"### Evidence\n\n{VERIFIED}\n\n{_facts(report.provenance)}"
     room = _ROOM - len((front + back).encode())
     details = _chosen(report.rounds, _round, room)
     yield front + "".join(details) + _omitted(report.rounds, details, "detailed round") + back
@@ -40,6 +48,12 @@ def _text(text: str) -> str:
     """Plain words stay prose, and anything else becomes code."""
     runs = groupby(words.visible(text).split(), key=lambda word: bool(_PLAIN_WORD.fullmatch(word)))
     return " ".join(" ".join(run) if plain else _code(" ".join(run)) for plain, run in runs)
+
+
+def _prose(text: str) -> str:
+    """The runner's own sentence, in which backticks mark a command, around a user's unit."""
+    parts = text.split("`")
+    return " ".join(_code(part) if n % 2 else _text(part) for n, part in enumerate(parts))
 
 
 def _code(text: str) -> str:
@@ -100,11 +114,29 @@ def _chosen(rounds: list[Round], write: Callable[[Round], str], room: int) -> li
     return [part for _, part in sorted(kept)]
 
 
+def _figures(table: Table | None, room: int) -> str:
+    """If not all fit, the metric and the guards have first call, and then the members that lost."""
+    if not table:
+        return ""
+    ranked = sorted(table.rows, key=lambda row: (row.kind == "member", row.tone != "fail"))
+    lines = (
+        _row(clip(row.name, 200) + (row.remark and f" ({row.remark})"), *row.cells[1:])
+        for row in ranked
+    )
+    kept = dict(zip(ranked, _fitting(lines, room), strict=False))
+    rows = [kept[row] for row in table.rows if row in kept]
+    head = _row(*table.heads) + "|---|--:|--:|--:|---|\n"
+    return head + "".join(rows) + _omitted(table.rows, rows, "row")
+
+
 def _outcome(report: Report) -> str:
     outcome = report.outcome
-    headline = f"{outcome.figure} {outcome.headline}".strip()
-    text = f"## {headline}\n\n{' '.join(outcome.remarks)}\n\n"
-    text += _facts([Fact("Objective", report.objective), *outcome.facts])
+    headline = _text(f"{outcome.figure} {outcome.headline} {outcome.measure}")
+    text = f"## {headline}\n\n{_figures(outcome.table, _FIGURES_ROOM)}"
+    text += " ".join(_prose(remark) for remark in outcome.remarks) + "\n\n"
+    text += f"- **Benchmark:** {_code(outcome.command)}\n" if outcome.command else ""
+    cautions = [Fact("Caution", caution) for caution in outcome.cautions]
+    text += _facts([Fact("Objective", report.objective), *outcome.facts, *cautions])
     if outcome.diff:
         text += _folded("The winning change", _diff(outcome.diff, _WINNER_ROOM))
     return text
@@ -129,22 +161,21 @@ def _table(rounds: list[Round]) -> str:
     rows = _chosen(
         rounds, lambda r: _row(str(r.number), r.verdict, r.gain, r.interval, r.title), _TABLE_ROOM
     )
-    head = _row("Round", "Verdict", "Gain over control", "95% interval", "Note")
+    head = _row("Round", "Verdict", "Against its control", "95% interval", "Note")
     head += "|--:|---|--:|---|---|\n"
     return f"### Rounds\n\n{head}{''.join(rows)}{_omitted(rounds, rows, 'round')}"
 
 
 def _round(round: Round) -> str:
     lines = [f"- **{_text(pairs.title)}:** {_text(pairs.caption)}\n" for pairs in round.series]
-    lines += (f"- **{_text(c.result)}:** {_text(f'{c.name} {c.remark}')}\n" for c in round.checks)
-    body = (
-        f"**Reason:** {_text(round.reason)}\n\n{_facts(round.facts).rstrip()}\n{''.join(lines)}\n"
-    )
+    lines += (f"- **{_text(c.result)}:** {_text(c.name)}\n" for c in round.checks)
+    facts = _facts(round.facts + [Fact("Caution", caution) for caution in round.cautions])
+    body = f"**Reason:** {_text(round.reason)}\n\n{facts.rstrip()}\n{''.join(lines)}\n"
+    body += "".join(_figures(pairs.table, _ROUND_FIGURES_ROOM) for pairs in round.series)
     for quote in round.quotes:
         body += f"**{_text(quote.title)}**\n\n{_block(quote.text)}"
-    title = (
-        f"Round {round.number:d}: <code>{escape(words.visible(round.verdict))}</code> {round.gain}"
-    )
+    verdict = escape(words.visible(f"{round.verdict}{round.gain and ', '}{round.gain}"))
+    title = f"Round {round.number:d}: <code>{verdict}</code>"
     return _folded(title, body + _diff(round.diff, _DIFF_ROOM))
 
 

@@ -1,31 +1,41 @@
 """What a report says about a campaign, whichever form it takes."""
 
+import shlex
 from typing import NamedTuple
 
-from improvement.base import amounts
-from improvement.model.contract import Limits
-from improvement.model.frozen import Frozen
+from improvement.model.contract import Benchmark, Limits
 from improvement.model.record import Record, Summary
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store
 from improvement.trees.snapshot import Delta
+from improvement.verdict import phrases
 from improvement.verdict.plan import control_name
-from improvement.views.replies import clip
-from improvement.views.report import diffs, rounds, terms, words
+from improvement.views import table, words
+from improvement.views.report import circumstances, diffs, rounds, terms
 from improvement.views.report.diffs import Diff
 from improvement.views.report.rounds import Estimate, Round
 from improvement.views.report.terms import Generation
-from improvement.views.report.words import Fact
+from improvement.views.size import clip
+from improvement.views.table import Table
+from improvement.views.words import Fact
 
 _ROUND_LINES, _WINNER_LINES = 200, 1000
-_NAMES_A_METRIC = ("field", "measure", "path")
+# `commands/report.py` writes no report unless this is so.
+VERIFIED = (
+    "The evidence was verified when this report was written: the chain of records is whole, and "
+    "every stored file matches its checksum. `verify --head HEAD` also recomputes the verdicts."
+)
 
 
 class Outcome(NamedTuple):
     figure: str  # the winner's gain, if there is a winner
     headline: str
+    measure: str
+    command: str
+    table: Table | None
     remarks: list[str]
+    cautions: list[str]
     facts: list[Fact]
     diff: Diff | None
 
@@ -40,6 +50,7 @@ class Report(NamedTuple):
     terms: list[Fact]
     lineage: list[Generation]
     provenance: list[Fact]
+    versions: list[Fact]
     head: str
 
 
@@ -52,14 +63,14 @@ def read(campaign: Campaign) -> Report:
     for record in records:
         control = records[record.control - 1] if record.control else None
         diff = _diff(store, record, control, _ROUND_LINES)
-        shown.append(rounds.read(record, diff, relative))
+        shown.append(rounds.read(record, diff, campaign.contract))
         base = (control and control.gain_over_baseline) or 0.0
         standings.append(_standing(shown[-1], base, relative, benchmark.direction))
     budget = _budget(state, campaign.contract.limits)
     outcome = _not_won(state, budget)
     if state.incumbent:
         index = state.incumbent.round - 1
-        outcome = _won(store, records[index], shown[index], relative, budget)
+        outcome = _won(store, records[index], shown[index], budget)
     return Report(
         objective=clip(campaign.contract.objective, 1000),
         outcome=outcome,
@@ -69,7 +80,8 @@ def read(campaign: Campaign) -> Report:
         standings=standings,
         terms=terms.of(campaign.contract),
         lineage=terms.lineage(campaign.frozen),
-        provenance=_provenance(campaign.frozen, records, state),
+        provenance=circumstances.of_campaign(campaign.frozen, records, state.head),
+        versions=circumstances.versions(campaign.frozen, records),
         head=state.head,
     )
 
@@ -105,32 +117,44 @@ def _standing(round: Round, base: float, relative: bool, direction: str) -> Esti
     return Estimate(gain, interval, step.rough)
 
 
-def _won(store: Store, record: Record, round: Round, relative: bool, budget: list[Fact]) -> Outcome:
-    pairs, changed = round.series[-1], record.changed  # a winner's last is against the baseline
-    assert pairs.estimate
-    benchmark = store.campaign.contract.benchmark
-    names = [clip(name, 60) for key in _NAMES_A_METRIC if (name := getattr(benchmark.metric, key))]
-    reading = ", ".join([*names, f"{benchmark.direction} is better"])
+def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outcome:
+    contract, changed = store.campaign.contract, record.changed
+    pairs, series = round.series[-1], table.measured(record)[0]  # the last is against the baseline
+    verdict = rounds.completed(series, contract).verdict
+    assert verdict
+    argv = contract.benchmark.argv
+    figure, way = phrases.size_and_way(verdict.gain, series.rule, verdict.unit)
     size = f"{words.count(changed.files, 'file')}, +{changed.added:,} -{changed.removed:,}"
     return Outcome(
-        amounts.amount(pairs.estimate.gain, relative),
-        "better than the baseline",
+        figure,
+        f"{way} than the baseline",
+        _measure(contract.benchmark, list(verdict.members or {})),
+        clip(" ".join(shlex.quote(word) if " " in word else word for word in argv), 200),
+        pairs.table,
         [
-            f"Measured {pairs.estimate.doubt(pairs.gains, relative)}.",
+            f"Measured {pairs.doubt}.",
             "Stopping at a win flatters a gain; `recheck` measures it afresh.",
         ],
-        [
-            Fact("Median", words.shift(*pairs.medians), reading),
-            Fact("Winner", f"Round {round.number}", size),
-            *budget,
-        ],
+        round.cautions,
+        [Fact("Winner", f"Round {round.number}", size), *budget],
         _diff(store, record, None, _WINNER_LINES),
     )
 
 
+def _measure(benchmark: Benchmark, members: list[str]) -> str:
+    """What the headline's figure is a figure of."""
+    if len(members) < 2:
+        return f"in {clip(members[0], 60) if members else table.metric_name(benchmark)}"
+    chosen = members
+    whole = words.count(len(members), "benchmark")
+    if len(chosen) == 1:
+        return f"in {clip(min(chosen), 60)}, one of {whole}"
+    return f"in the {table.MEAN} of {f'{len(chosen):,} of ' * (len(chosen) < len(members))}{whole}"
+
+
 def _not_won(state: Summary, budget: list[Fact]) -> Outcome:
     headline = "No round has been accepted" if state.records else "No round has finished yet"
-    return Outcome("", headline, ["The baseline stands."], budget, None)
+    return Outcome("", headline, "", "", None, ["The baseline stands."], [], budget, None)
 
 
 def _budget(state: Summary, limits: Limits) -> list[Fact]:
@@ -147,15 +171,3 @@ def _budget(state: Summary, limits: Limits) -> list[Fact]:
             f"of {words.duration(limits.wall_seconds)}",
         ),
     ]
-
-
-def _provenance(frozen: Frozen, records: list[Record], state: Summary) -> list[Fact]:
-    facts = {
-        "Head": state.head,
-        "Frozen": words.moment(frozen.created),
-        "Baseline checkout's HEAD": frozen.baseline.git_commit,
-        "Sandbox": ", ".join(sorted({r.sandbox for r in records})) or frozen.sandbox,
-        "Platform": "Python {python}, {system}, {architecture}".format(**frozen.runner),
-        "Runner": "{version}, {fingerprint}".format(**frozen.runner),
-    }
-    return [Fact(label, value) for label, value in facts.items() if value]

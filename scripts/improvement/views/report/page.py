@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from improvement.views.report import charts, words
+from improvement.views import words
+from improvement.views.report import charts
 from improvement.views.report.diffs import Diff
-from improvement.views.report.model import Report
+from improvement.views.report.model import VERIFIED, Report
 from improvement.views.report.rounds import Round
 from improvement.views.report.style import STYLE
 from improvement.views.report.terms import Generation
-from improvement.views.report.words import Fact
+from improvement.views.table import Table
+from improvement.views.words import Fact
 
 _FEW = 4  # rounds, which all start unfolded
 _LINE_KINDS = {"+": "add", "-": "del", " ": "same"}
@@ -41,10 +43,9 @@ def render(report: Report) -> Iterator[str]:
     if report.lineage:
         yield _section("lineage", "Lineage", "".join(map(_generation, report.lineage)))
     yield _section("contract", "Contract", _facts(report.terms, "card table terms"))
-    audit = (
-        "`verify --head HEAD` checks the evidence behind this page, and recomputes its verdicts."
-    )
-    body = f'{_facts(report.provenance, "card table")}<p class="aside">{_prose(audit)}</p>'
+    body = _facts(report.provenance, "card table") + f'<p class="aside">{_prose(VERIFIED)}</p>'
+    if report.versions:
+        yield _section("versions", "Programs and packages", _facts(report.versions, "card table"))
     yield _section("evidence", "Evidence", body)
     yield "</main></body></html>\n"
 
@@ -77,18 +78,36 @@ def _key(entries: dict[str, str]) -> str:
     return f'<ul class="key">{items}</ul>'
 
 
+def _table(table: Table | None) -> str:
+    if not table:
+        return ""
+    rows = ["".join(f"<th>{head}</th>" for head in table.heads).join(("<thead><tr>", "</thead>"))]
+    for row in table.rows:
+        remark = row.remark and f' <span class="aside">{_text(row.remark)}</span>'
+        cells = "".join(f"<td>{_text(cell)}</td>" for cell in row.cells[1:])
+        rows.append(f'<tr class="{row.kind} {row.tone}"><th>{_text(row.name)}{remark}</th>{cells}')
+    return f'<table class="figures">{"".join(rows)}</table>'
+
+
+def _cautions(cautions: list[str]) -> str:
+    items = "".join(f"<li><b>Caution</b> {_text(caution)}</li>" for caution in cautions)
+    return items and f'<ul class="cautions">{items}</ul>'
+
+
 def _outcome(report: Report) -> str:
     outcome = report.outcome
     generation = f" · generation {len(report.lineage) + 1}" if report.lineage else ""
     figure = f"<strong>{_text(outcome.figure)}</strong> " if outcome.figure else ""
     places = ["lineage"] * bool(report.lineage) + ["contract", "evidence"]
     links = "".join(f'<a href="#{place}">{place.title()}</a>' for place in places)
+    command = outcome.command and f"<code>{_text(outcome.command)}</code><br>"
     parts = [
-        f'<section id="outcome"><header><p class="eyebrow">Campaign report{generation}</p>',
-        f'<nav class="aside">{links}</nav></header>',
+        f'<section id="outcome"><header><p class="eyebrow">Campaign report{generation}',
+        f' · evidence verified</p><nav class="aside">{links}</nav></header>',
         f'<h1>{_text(report.objective)}</h1><div class="card"><div class="lead">',
-        f'<p class="headline">{figure}{outcome.headline}</p>',
-        f'<p class="aside">{"<br>".join(map(_prose, outcome.remarks))}</p></div>',
+        f'<p class="headline">{figure}{outcome.headline} <span>{_text(outcome.measure)}</span></p>',
+        f'<p class="aside">{command}{"<br>".join(map(_prose, outcome.remarks))}</p>',
+        f"{_cautions(outcome.cautions)}</div>{_table(outcome.table)}",
     ]
     parts.append(_facts(outcome.facts, "tiles"))
     if outcome.diff:
@@ -131,10 +150,12 @@ def _round(round: Round, relative: bool, unfolded: bool) -> str:
         f'<details class="round {_text(round.status)}"{" open" * unfolded}><summary>',
         f'<span class="number">{round.number}</span><span class="note">{title}</span>',
         f'<span class="badge">{_text(round.verdict)}</span>',
-        f'<span class="gain">{round.gain}</span></summary>',
+        f'<span class="gain">{_text(round.gain)}</span></summary>',
         # A link to what lies inside a folded element unfolds it.
         f'<div class="body" id="round-{round.number}"><p>{_text(round.reason)}</p>',
         _facts(round.facts, "inline"),
+        _cautions(round.cautions),
+        *(_table(pairs.table) for pairs in round.series),
     ]
     if round.series:
         plots = "".join(
@@ -146,8 +167,8 @@ def _round(round: Round, relative: bool, unfolded: bool) -> str:
         parts.append(f'<div><div class="plots">{plots}</div>{_key(_PAIRS_KEY)}</div>')
     if round.checks:
         checks = "".join(
-            f'<li><b class="{_text(check.result)}">{_text(check.result)}</b> {_text(check.name)} '
-            f'<span class="aside">{_text(check.remark)}</span></li>'
+            f'<li><b class="{_text(check.result)}">{_text(check.result)}</b> '
+            f"{_text(check.name)}</li>"
             for check in round.checks
         )
         parts.append(f'<ul class="checks">{checks}</ul>')

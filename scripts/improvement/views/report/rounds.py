@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from improvement.base import amounts
+from improvement.model.contract import Contract, Guard, Reader
 from improvement.model.record import Record
-from improvement.model.series import Series
-from improvement.state.records import round_folder
+from improvement.model.series import Figure, Series
+from improvement.verdict import phrases
 from improvement.verdict.evidence import Evidence, pair_gain
 from improvement.verdict.judge import judge
 from improvement.verdict.plan import control_name
-from improvement.views.replies import clip
-from improvement.views.report import words
+from improvement.views import table, words
+from improvement.views.report import circumstances
 from improvement.views.report.diffs import Diff
-from improvement.views.report.words import Fact
+from improvement.views.size import clip
+from improvement.views.table import Table
+from improvement.views.words import Fact
 
-_GUARD_RESULTS = {"pass": "pass", "fail": "fail"}
 _TAIL = 0.025  # of a 95% interval
 
 
@@ -25,31 +27,22 @@ class Estimate(NamedTuple):
     interval: Sequence[float]
     rough: bool  # the pairs were too few to bound the gain, so the interval was widened to zero
 
-    def doubt(self, gains: list[float], relative: bool) -> str:
-        span, pairs = words.span(self.interval, relative), words.count(len(gains), "pair")
-        if self.rough:
-            seen = words.span([min(gains), max(gains)], relative)
-            return f"from {pairs} ({seen}); with so few, the 95% interval is {span}"
-        if min(gains) == max(gains):
-            return f"from {pairs}, all alike"
-        return f"from {pairs}, with a 95% interval of {span}"
-
 
 class Pairs(NamedTuple):
     against: int
     title: str
     caption: str
+    doubt: str
     gains: list[float]
-    readings: list[tuple[float, float]]  # control, candidate
-    medians: tuple[float, float]
+    tips: list[str]  # each pair in words
     threshold: float
-    estimate: Estimate | None  # none when the series was cut short
+    estimate: Estimate | None  # none when the series was cut short, and so is the table
+    table: Table | None
 
 
 class Check(NamedTuple):
-    result: str  # pass, fail or undecided
+    result: str  # pass or fail
     name: str
-    remark: str = ""
 
 
 class Quote(NamedTuple):
@@ -66,93 +59,108 @@ class Round(NamedTuple):
     gain: str
     interval: str
     facts: list[Fact]
+    cautions: list[str]
     series: list[Pairs]
     checks: list[Check]
     quotes: list[Quote]
     diff: Diff
 
 
-def read(record: Record, diff: Diff, relative: bool) -> Round:
-    series = [s for s in record.series if s.benchmark == "benchmark" and s.pairs]
+def read(record: Record, diff: Diff, contract: Contract) -> Round:
+    shown = [s for s in record.series if s.benchmark == "benchmark" and s.pairs]
     note = (record.note or "").strip()
     title = clip(note.partition("\n")[0].rstrip(), 140)
+    gain = interval = ""
+    if series := table.measured(record).get(record.control):
+        verdict = completed(series, contract).verdict
+        assert verdict
+        gain = phrases.change(verdict.gain, series.rule, verdict.unit)
+        if verdict.interval[0] != verdict.interval[1]:
+            interval = phrases.span(verdict.interval, series.rule, verdict.unit)
     return Round(
         number=record.round,
         status=record.status,
         verdict="accepted" if record.status == "accepted" else record.code.replace("_", " "),
         title=title,
         reason=clip(record.reason.replace("`failure`", "the output"), 1000),
-        gain=amounts.amount(record.gain, relative, "+") if record.gain is not None else "",
-        interval=words.span(record.interval, relative) if record.interval else "",
-        facts=_facts(record),
-        series=[_pairs(found) for found in series],
-        checks=_checks(record, series),
+        gain=gain,
+        interval=interval,
+        facts=circumstances.of_round(record),
+        cautions=record.cautions or [],
+        series=[_pairs(completed(found, contract), contract) for found in shown],
+        checks=_checks(record),
         quotes=([Quote("Note", clip(note, 4000))] if note != title else []) + _outputs(record),
         diff=diff,
     )
 
 
-def _facts(record: Record) -> list[Fact]:
-    facts = {
-        "Status": record.status,
-        "Author": clip(record.author or "", 200),
-        "Started": words.moment(record.started),
-        "Took": words.duration(record.seconds),
-        "Sandbox": record.sandbox,
-        "Checkout's HEAD": (record.candidate.git_commit or "")[:12],
-        "Evidence": round_folder(record.round),
-    }
-    return [Fact(label, value) for label, value in facts.items() if value]
+def completed(series: Series, contract: Contract) -> Series:
+    """A verdict of format 1 has no units and no guards, but both follow from the evidence."""
+    if not (verdict := series.verdict) or verdict.unit or verdict.guards:
+        return series
+    guards = {g.name: _guard(series, g) for g in contract.guards if g.name in series.guards}
+    unit = _unit(contract.benchmark.metric)
+    return series._replace(verdict=verdict._replace(unit=unit, guards=guards))
 
 
-def _pairs(series: Series) -> Pairs:
-    rule, verdict = series.rule, series.verdict
-    readings = series.values
+def _guard(series: Series, guard: Guard) -> Figure:
+    rule, values = series.guards[guard.name], series.guard_values(guard.name)
+    seen = Evidence(rule._replace(limit=None, relative=True), values)
+    decision = judge(rule, values).decision
+    return Figure(seen.gain, seen.interval(), seen.medians, _unit(guard.metric), decision)
+
+
+def _unit(reader: Reader) -> str | None:
+    return reader.measure and ("B" if reader.measure.endswith("_bytes") else "s")
+
+
+def _pairs(series: Series, contract: Contract) -> Pairs:
+    rule, verdict, readings = series.rule, series.verdict, series.values
+    unit, pairs = verdict and verdict.unit, words.count(len(readings), "pair")
     gains, seen = [pair_gain(rule, *pair) for pair in readings], Evidence(rule, readings)
     threshold = rule.steady_minimum if seen.steady else rule.minimum
-    estimate, caption = (
-        None,
-        f"Cut short after {words.count(len(readings), 'pair')}, with no verdict.",
-    )
+    estimate, doubt, caption = None, "", f"Cut short after {pairs}, with no verdict."
     if verdict:
         estimate = Estimate(verdict.gain, verdict.interval, math.inf in seen.bounds(_TAIL))
+        span = phrases.span(verdict.interval, rule, unit)
+        doubt = f"from {pairs}, with a 95% interval of {span}"
+        if estimate.rough:
+            spread = phrases.span([min(gains), max(gains)], rule, unit)
+            doubt = f"from {pairs} ({spread}); with so few, the 95% interval is {span}"
+        elif min(gains) == max(gains):
+            doubt = f"from {pairs}, all alike"
         caption = (
-            f"{amounts.amount(estimate.gain, rule.relative, '+')} "
-            f"{estimate.doubt(gains, rule.relative)}. "
-            f"Threshold {amounts.exact(threshold, rule.relative)}, "
-            f"medians {words.shift(*seen.medians)}."
+            f"{phrases.change(verdict.gain, rule, unit)} {doubt}. "
+            f"Threshold {amounts.exact(threshold, rule.relative)}."
         )
     return Pairs(
         against=series.against,
-        title=f"Against {control_name(series.against)}",
+        title=f"Against {control_name(series.against)}" + ", on a warm build" * series.warm,
         caption=caption,
+        doubt=doubt,
         gains=gains,
-        readings=readings,
-        medians=seen.medians,
+        tips=[
+            "{} ({} → {})".format(phrases.change(gain, rule, unit), *phrases.readings(*pair, unit))
+            for gain, pair in zip(gains, readings, strict=True)
+        ],
         threshold=threshold,
         estimate=estimate,
+        table=table.of(series, table.metric_name(contract.benchmark)) if verdict else None,
     )
 
 
-def _checks(record: Record, series: list[Series]) -> list[Check]:
+def _checks(record: Record) -> list[Check]:
     steps = {  # a step that was repeated counts once
         f"{step.kind} {step.name}": "pass" if step.passed else "fail"
         for step in record.checks
         if step.side == "candidate"
     }
     checks = [Check(result, name) for name, result in steps.items()]
-    checks += [_guard(found, name) for found in series for name in found.guards]
     if record.holdout:
         checks.append(Check(record.holdout, "holdout"))
     if record.review:
         checks.append(Check("pass" if record.review.approved else "fail", "review"))
     return checks
-
-
-def _guard(series: Series, name: str) -> Check:
-    verdict = judge(series.guards[name], series.guard_values(name))
-    result = _GUARD_RESULTS.get(verdict.decision, "undecided")
-    return Check(result, f"guard {name}", f"{words.shift(*verdict.medians)}; {verdict.why}")
 
 
 def _outputs(record: Record) -> list[Quote]:

@@ -46,6 +46,26 @@ nav a:not(:hover) { text-decoration: none }
 .lead { padding: 20px 22px }
 .headline { font-size: 21px; font-weight: 600; line-height: 1.25; margin-bottom: 4px }
 .headline strong { font-size: 52px; letter-spacing: -.03em; color: var(--good); margin-right: 6px }
+.headline span { color: var(--soft); font-weight: 400 }
+.cautions { font-size: 13px; color: var(--soft) }
+.lead .cautions { margin-top: 6px }
+.cautions b { color: var(--unsure) }
+.figures { width: 100%; border-collapse: collapse; font-size: 14px; --tone: var(--soft);
+  font-variant-numeric: tabular-nums }
+.figures tr { border-top: 1px solid var(--grid) }
+.figures th, .figures td { padding: 6px 0 6px 22px; text-align: right; font-weight: 400;
+  vertical-align: baseline }
+.figures td { overflow-wrap: normal }
+.figures th:first-child { text-align: left; width: 38% }
+.figures tr > :last-child { padding-right: 22px; color: var(--soft); font-size: 13px }
+.figures thead th { color: var(--soft); font-size: 13px; background: var(--well) }
+.figures td:nth-child(4) { color: var(--tone); font-weight: 600 }
+.figures .guard.pass { --tone: var(--soft) }
+.figures .metric > :not(:last-child) { font-weight: 600 }
+.figures .member + .metric { border-top-color: var(--soft) }
+.figures .aside { display: inline-block }
+.round .figures { font-size: 13px }
+.round .figures th, .round .figures td { padding: 3px 10px }
 .tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)) }
 .tiles > div { padding: 13px 0 13px 22px; box-shadow: -1px -1px var(--edge), 0 -1px var(--edge) }
 .tiles dt + dd { font-size: 19px; font-weight: 600; letter-spacing: -.01em }
@@ -66,7 +86,7 @@ summary:focus-visible { outline-offset: -2px }
 .number, .gain { flex: none; font-variant-numeric: tabular-nums }
 .number { color: var(--soft); min-width: 3ch }
 .note { flex: 1 }
-.gain { min-width: 68px; text-align: right; color: var(--soft) }
+.gain { min-width: 104px; text-align: right; color: var(--soft) }
 .accepted .gain { color: var(--good); font-weight: 600 }
 .badge { flex: none; color: var(--tone); background: var(--tint); border-radius: 99px;
   padding: 1px 10px; font-size: 12.5px; font-weight: 600 }
@@ -74,7 +94,7 @@ summary:focus-visible { outline-offset: -2px }
 .inline > div { display: flex; gap: 6px }
 .inline dt { flex: none }
 .round .inline { margin-top: -10px }
-b.pass, b.fail, b.undecided { color: var(--tone) }
+b.pass, b.fail { color: var(--tone) }
 
 .filter { gap: 4px }
 .filter label { cursor: pointer; color: var(--soft); padding: 2px 10px; border-radius: 99px;
@@ -155,6 +175,17 @@ ins { font-weight: 700; text-decoration: none }
   .tiles dt + dd { font-size: 16px }
   .round > summary { display: grid; grid-template-columns: auto auto 1fr auto; gap: 3px 10px }
   svg a:not(.accepted) { opacity: .6 }
+  .headline span { display: block; font-size: 16px }
+  .figures, .figures thead, .figures tbody { display: block; font-size: 13px }
+  .figures tr { display: grid; grid-template-columns: 1fr 1fr 1.3fr; gap: 0 8px; padding: 6px 14px }
+  .round .figures tr { padding-inline: 6px }
+  main .figures tr > *, main .round .figures tr > * { padding: 0; overflow-wrap: anywhere }
+  .figures tr > :nth-child(-n + 3) { text-align: left }
+  .figures tr > :first-child, .figures tr > :last-child { grid-column: 1 / -1; width: auto }
+  main .figures tr > :last-child { padding: 0; font-size: 12px }
+  .figures thead tr { background: var(--well) }
+  .figures thead th:first-child { display: none }
+  .gain { min-width: 0 }
   .note { grid-column: 3 / 5 }
   .round .badge { grid-column: 3; justify-self: start }
   .table > div { grid-template-columns: 1fr }

@@ -9,8 +9,8 @@ from improvement.model.codec import encode
 from improvement.model.contract import Contract
 from improvement.model.frozen import ContractChange, Frozen
 from improvement.model.frozen import Generation as Parent
-from improvement.views.replies import clip
-from improvement.views.report.words import Fact
+from improvement.views.size import clip
+from improvement.views.words import Fact
 
 
 class Amendment(NamedTuple):

@@ -1,25 +1,12 @@
-"""Numbers and users' text as a reader sees them."""
+"""Counts, times and users' text as a reader sees them."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
-
-from improvement.base.amounts import amount, number
 
 
 class Fact(NamedTuple):
     label: str
     value: str
     remark: str = ""
-
-
-def span(interval: Sequence[float], relative: bool) -> str:
-    return "{} to {}".format(*(amount(end, relative, "+") for end in interval))
-
-
-def shift(old: float, new: float) -> str:
-    """Readings that differ only far to the right are given in full."""
-    alike = old != new and number(old) == number(new)
-    return f"{old:.12g} → {new:.12g}" if alike else f"{number(old)} → {number(new)}"
 
 
 def count(how_many: int, noun: str) -> str:
