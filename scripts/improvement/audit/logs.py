@@ -22,7 +22,12 @@ def heading_start(log: str, output: int, role: str, seed: int, argv: list[str]) 
 
 
 def ends_well(log: str) -> bool:
-    return _holds(log, os.path.getsize(log) - len(_SUCCESS), _SUCCESS)
+    return succeeded(log, os.path.getsize(log) - len(_SUCCESS))
+
+
+def succeeded(log: str, end: int) -> bool:
+    """Whether the command whose output ends at that offset exited with 0."""
+    return _holds(log, end, _SUCCESS)
 
 
 def holds_pairs(log: str, pairs: list[Pair], argv: list[str], *, complete: bool) -> bool:
@@ -33,7 +38,7 @@ def holds_pairs(log: str, pairs: list[Pair], argv: list[str], *, complete: bool)
             outputs, stop = sample.outputs, sum(sample.stderr)
             roles = _CONTROLS if side == "control" else (side,)
             found = (heading_start(log, outputs[STDOUT][0], r, pair.seed, argv) for r in roles)
-            if end not in found or not _holds(log, stop, _SUCCESS):
+            if end not in found or not succeeded(log, stop):
                 return False
             end = max(stop + len(_SUCCESS), *map(sum, outputs.values()))
     return not complete or end == os.path.getsize(log)

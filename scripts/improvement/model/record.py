@@ -39,6 +39,10 @@ class Check(NamedTuple):
     stdout: Span
     control_sha256: str | None = None
     warm: bool = False  # the candidate was built on the control's products
+    stderr: Span | None = None
+    passes: int | None = None  # the tests that a gate's `passes` counted
+    control_passes: int | None = None
+    control_stdout: Span | None = None  # logged where only `tolerance` makes the two equal
 
 
 class Program(NamedTuple):
