@@ -8,6 +8,7 @@ from improvement.base import disk, identity
 from improvement.base.errors import Stop
 from improvement.base.paths import parents, within
 from improvement.contract.load import MAX_BYTES, load_contract
+from improvement.contract.typos import mistyped_paths
 from improvement.model.contract import Contract
 from improvement.model.frozen import Baseline, Frozen, GitRules
 from improvement.process.git import ask
@@ -145,6 +146,7 @@ def _list_files(scope: Scope, baseline: str, state: str) -> list[tuple[str, str]
 def _check_manifest(contract: Contract, manifest: Manifest) -> None:
     if not manifest:
         _refuse(["source_paths: they hold no file that is not ignored; check them, and `ignore`"])
+    _refuse(mistyped_paths(contract.allowed_changes, manifest))
     _refuse(
         f"{key}: the result file {name} is fingerprinted; delete it, or `ignore` it"
         for key, benchmark in contract.benchmarks.items()
