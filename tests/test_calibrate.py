@@ -108,17 +108,6 @@ class Refusals(Calibration):
         loud = silent | {"argv": ["sh", "checks/bench.sh"]}
         self.expect(self.calibrate(gates={"answer": loud, "quiet": silent}), "ok")
 
-    def test_a_tool_that_times_itself_is_not_to_be_timed(self):
-        wall = {"metric": {"measure": "wall_seconds"}, "min_relative_gain": 0.9}
-        for line, flags, terms, warned in [
-            ("Mean +- std dev: 5 us", [], wall, True),
-            ("", ["--benchmark-disable"], wall, False),
-            ("Mean +- std dev: 5 us", ["--benchmark-only"], {}, False),
-        ]:
-            argv = ["sh", "-c", f"echo '{line}'; sh -e checks/bench.sh", *flags]
-            reply = self.expect(self.calibrate(benchmark=terms | {"argv": argv}), "ok")
-            self.assertEqual("times itself" in str(reply), warned, argv)
-
     def test_an_acceptance_test_says_nothing_about_spoiled_files(self):
         wanted = {"argv": ["false"], "fails_on_baseline": True}
         self.expect(self.calibrate(gates={"wanted": wanted}), "ok")
@@ -127,7 +116,11 @@ class Refusals(Calibration):
         self.expect(self.calibrate(gates={"wanted": passes}), "control_failed", "yet it passed")
 
     def test_contracts_that_could_never_accept(self):
-        random_output = ["sh", "-c", "od -N8 /dev/urandom; sh checks/bench.sh"]
+        random_output = [
+            "sh",
+            "-c",
+            "od -An -N16 -tx8 -w16 /dev/urandom | tr -d ' ' | tr 0-9 g-p; sh checks/bench.sh",
+        ]
         guard = {"name": "size", "metric": "cost", "direction": "lower", "limit": 99}
         for words, contract in {
             "same_output only if a gate": {

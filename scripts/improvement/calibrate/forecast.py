@@ -17,6 +17,8 @@ def of_noise(contract: Contract, measured: Measured, warnings: list[str]) -> Jso
     benchmark, values = contract.benchmark, measured.series.values
     rule = _rule(contract, "benchmark")
     found = noise.estimate(rule, values)
+    if "{seed}" in " ".join(benchmark.argv):
+        found = _across_seeds(contract, rule, values, found, warnings)
     smallest = noise.smallest_gain(rule, found)
     if found.bias:
         bias = f"the same code scores {amount(abs(found.bias), benchmark.relative)} "
@@ -26,12 +28,15 @@ def of_noise(contract: Contract, measured: Measured, warnings: list[str]) -> Jso
             raise Stop("biased", f"{bias}, which reaches the minimum gain; {remedy}")
         warnings.append(bias)
     if smallest > rule.minimum:
-        warnings.append("gains near the minimum will often go unproven; raise it or max_repeats")
+        least = amount(smallest, benchmark.relative)
+        warnings.append(f"gains under {least} will often go unproven; raise benchmark.max_repeats")
     if len(values) < STEADY_PAIRS:
         warnings.append(f"only {len(values)} pairs were taken, so these figures are rough")
     typical = median(value for pair in values for value in pair)
     if (benchmark.metric.measure or "").endswith("seconds") and typical < _SHORT_SECONDS:
-        warnings.append("a sample is mostly process start-up; give the benchmark more work")
+        warnings.append(
+            f"a sample takes {typical * 1000:.1f} ms, mostly start-up; give it more work"
+        )
     figures = {"median": typical, "noise": found.spread, "bias": found.bias}
     return {"pairs": len(values)} | _rounded(figures | {"smallest_gain": smallest})
 
@@ -55,8 +60,19 @@ def of_time(
     slow = preparing + most
     campaign = preparing + limits.max_rounds * slow
     if campaign > limits.wall_seconds:
-        warnings.append("limits.wall_seconds may end the campaign before max_rounds does")
+        warnings.append(f"max_rounds may take {campaign:.0f} s; raise limits.wall_seconds")
     return _rounded({"clear_win": preparing + least, "close_round": slow, "campaign": campaign})
+
+
+def _across_seeds(
+    contract: Contract, rule: Rule, values: noise.Pairs, found: noise.Noise, warnings: list[str]
+) -> noise.Noise:
+    """The same code makes the same of a seed, but changed code may be lucky with other seeds."""
+    spread = noise.between_seeds(rule, values)
+    if spread > 2 * found.spread:
+        size = amount(spread, contract.benchmark.relative)
+        warnings.append(f"the metric varies by {size} with {{seed}}, which counts as noise")
+    return found._replace(spread=max(spread, found.spread))
 
 
 def _rule(contract: Contract, key: str) -> Rule:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 from statistics import NormalDist, median
 from typing import NamedTuple
 
@@ -34,6 +35,12 @@ def estimate(rule: Rule, pairs: Pairs) -> Noise:
         return Noise(math.hypot(*sizes) / math.sqrt(count), bias, least)
     # A sign test does not feel outliers, so neither does this: it scales the upper quartile.
     return Noise(sizes[count * 3 // 4] / NormalDist().inv_cdf(7 / 8), bias, least)
+
+
+def between_seeds(rule: Rule, pairs: Pairs) -> float:
+    """The standard deviation of a pair's gain if its two sides had different seeds."""
+    gains = [pair_gain(rule, ours, theirs) for (ours, _), (theirs, _) in permutations(pairs, 2)]
+    return math.hypot(*gains) / math.sqrt(len(gains))
 
 
 def smallest_gain(rule: Rule, noise: Noise) -> float:

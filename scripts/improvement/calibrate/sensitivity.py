@@ -38,6 +38,19 @@ def changeable(context: Context) -> list[str]:
     return texts or list(files)
 
 
+def check_gates_print(context: Context, control: Side) -> None:
+    outputs = gates.given_by(control)
+    if all(
+        gate.same_output and not outputs[gate.name].start.strip() for gate in context.contract.gates
+    ):
+        raise Stop(
+            "unnoticed",
+            "every gate has same_output and prints nothing, so code that does nothing could pass; "
+            "make one print its results, or add a gate that tests them, without same_output",
+            unnoticed_by=["gates"],
+        )
+
+
 class Check:
     def __init__(
         self, context: Context, control: Side, series: dict[str, unchanged.Measured]
@@ -59,7 +72,7 @@ class Check:
             still = self._unnoticed_by(blind, files, built_since)
             if partly := [stage for stage in blind if stage not in still]:
                 alone = f"of the changeable files, {_stages(partly)} noticed only {named[0]}"
-                self.warnings.append(f"{alone}; if it is a wrapper, protect it and try again")
+                self.warnings.append(f"{alone}; if it is a wrapper, put it in protected_paths")
             blind = still
         if blind:
             raise Stop("unnoticed", self._explain(blind, files), unnoticed_by=blind)

@@ -1,21 +1,25 @@
 """The baseline against an unchanged copy of itself, which goes a candidate's way."""
 
+import os
 from typing import NamedTuple, TypeVar
 
 from improvement.base.errors import Stop
+from improvement.model.contract import Contract
 from improvement.model.record import Outcome
 from improvement.model.series import Series
+from improvement.round.build import build
 from improvement.round.context import Context
 from improvement.round.execution import Side
+from improvement.round.gates import pass_gates
 from improvement.round.holdout import holdout_present
 from improvement.round.measure import measure
-from improvement.round.ready import ready_candidate
+from improvement.round.ready import COSTLY_BUILD_SECONDS, ready_candidate
 from improvement.verdict import plan
 from improvement.verdict.judge import judge
 from improvement.verdict.rules import screen_rule
 
 LEAST_PAIRS, STEADY_PAIRS, MOST_PAIRS = 3, 10, 30
-SECONDS = 30  # a slow benchmark gets fewer pairs
+SECONDS = 10  # a slow benchmark gets fewer pairs
 
 T = TypeVar("T")
 
@@ -25,14 +29,31 @@ class Measured(NamedTuple):
     pair_seconds: float
 
 
-def without_acceptance_tests(context: Context) -> Context:
+class OutputVaries(Stop):
+    """An unchanged copy prints something else."""
+
+
+def check_reviewer(context: Context) -> None:
+    """It is not run, as it may cost money, but one that is missing would never approve."""
+    review = context.contract.review
+    if review and (name := review.argv[0]) not in context.programs:
+        if not os.path.isfile(os.path.join(context.baseline, name)):
+            raise Stop("cannot_accept", f"review.argv: {name} is not installed; correct it")
+
+
+def without_acceptance_tests(context: Context, contract: Contract) -> Context:
     """The control has shown that the `fails_on_baseline` gates do, and so would a copy."""
-    gates = [gate for gate in context.contract.gates if not gate.fails_on_baseline]
-    contract = context.contract._replace(gates=gates)
+    contract = contract._replace(gates=[g for g in contract.gates if not g.fails_on_baseline])
     return context._replace(frozen=context.frozen._replace(contract=contract))
 
 
 def ready_copy(context: Context, control: Side) -> Side:
+    """A costly build is not done twice: the copy then starts from the control's products."""
+    built = control.workspace.built
+    if built and built.seconds > COSTLY_BUILD_SECONDS and not context.contract.in_checkouts:
+        copy = context.sides.candidate({}, control, warm=True)
+        if not (build(context, copy, control) or pass_gates(context, copy, control)):
+            return copy
     return _unless_refused(ready_candidate(context, {}, control))
 
 
@@ -79,7 +100,9 @@ def check_guards(context: Context, measured: Measured) -> list[str]:
                 f"{found.why}; loosen it, unless candidates are meant to cure that",
             )
         if found.decision != "pass" and count >= STEADY_PAIRS:
-            warnings.append(f"noise may leave the guard {name} undecided; loosen it")
+            warnings.append(
+                f"{count} pairs left the guard {name} undecided; widen its bound in guards"
+            )
     return warnings
 
 
@@ -95,4 +118,5 @@ def _unless_refused(result: T | Outcome) -> T:
         )
     cause = result.reason.replace("the candidate", "the copy")
     reason = f"an unchanged copy of the baseline is rejected ({result.code}): {cause}; {remedy}"
-    raise Stop("cannot_accept", reason, failure=result.failure)
+    kind = OutputVaries if result.code == "output_differs" else Stop
+    raise kind("cannot_accept", reason, failure=result.failure)

@@ -2,63 +2,71 @@
 
 import os
 
+from improvement.base import disk
 from improvement.base.amounts import amount
 from improvement.base.errors import Json, Stop
-from improvement.calibrate import blind_spots, forecast, scratch, sensitivity, unchanged
-from improvement.round import admit
+from improvement.calibrate import forecast, scratch
+from improvement.calibrate.answers import Answers
+from improvement.calibrate.attempt import Knowledge, Tried, attempt
+from improvement.calibrate.cures import Corrections
 from improvement.round.clock import Clock
-from improvement.round.context import Context
 from improvement.round.freeze import read_contract
-from improvement.round.measure import check_usage_is_counted
-from improvement.round.ready import ready_control
+from improvement.templates.draft import encoded
+from improvement.templates.passes import PASSES
+from improvement.templates.tools import TOOLS
 from improvement.views import progress
 
+MOST_TRIES = 8
 
-def run(contract: str, baseline: str) -> Json:
-    terms, clock = read_contract(contract), Clock([progress.show])
-    with scratch.scratch_context(terms, baseline, clock) as context:
-        _check_reviewer(context)
-        files = sensitivity.changeable(context)
-        built_since = scratch.copy_checkout(context) if terms.in_checkouts else 0
-        admit.check_inputs(context)
-        control = ready_control(context, 0, "baseline")
-        blind_spots.check_gates(context, control)
-        context, started = unchanged.without_acceptance_tests(context), clock.spent()
-        copy = unchanged.ready_copy(context, control)
-        preparing = clock.spent() - started
-        series = {"benchmark": unchanged.measure_benchmark(context, control, copy)}
-        warnings = unchanged.check_guards(context, series["benchmark"])
-        warnings += blind_spots.check_metric(context, series["benchmark"])
-        if terms.holdout:
-            series["holdout"] = unchanged.measure_holdout(context, control, copy)
-        if files:
-            warnings += sensitivity.Check(context, control, series).run(files, built_since)
-        check_usage_is_counted(context, control)
-    figures = forecast.of_noise(terms, series["benchmark"], warnings)
-    seconds = forecast.of_time(terms, series, preparing, warnings)
-    if not files:
-        warnings.append("no changeable file exists yet, so none was spoiled")
-    elif not context.contract.gates:
-        warnings.append("every gate fails on the baseline, so none was tried on spoiled files")
+
+def run(contract: str, baseline: str, fix: bool = False) -> Json:
+    read_contract(contract)  # so that a fault in it is named as `init` would
+    corrections = Corrections(disk.read(contract), fix=fix)
+    try:
+        reply = _reply(_try_until_sound(corrections, baseline), corrections)
+    except Stop as stop:
+        corrections.refuse_unless_fixing()
+        stop.details |= _fixed(corrections)
+        raise
+    finally:
+        if fix and corrections.made:
+            _replace(os.path.realpath(contract), encoded(corrections.document))
+    return reply | _fixed(corrections)
+
+
+def _try_until_sound(corrections: Corrections, baseline: str) -> Tried:
+    clock, answers, known = Clock([progress.show]), Answers(TOOLS), Knowledge(TOOLS, PASSES)
+    for _ in range(MOST_TRIES):
+        with scratch.scratch_context(corrections.contract, baseline, clock) as context:
+            if tried := attempt(context, corrections, answers, known):
+                return tried
+        corrections.refuse_unless_fixing()
+    last = corrections.made[-1]
+    reason = f"after {MOST_TRIES} tries, {last.cause}; correct {last.keys} by hand"
+    raise Stop("cannot_accept", reason)
+
+
+def _reply(tried: Tried, corrections: Corrections) -> Json:
+    contract, warnings = corrections.contract, corrections.warnings
+    figures = forecast.of_noise(contract, tried.series["benchmark"], warnings)
+    seconds = forecast.of_time(contract, tried.series, tried.preparing, warnings)
     smallest = figures["smallest_gain"]
     reason = "the contract works; " + (
-        f"a gain of {amount(smallest, terms.benchmark.relative)} or more can be proven"
+        f"a gain of {amount(smallest, contract.benchmark.relative)} or more can be proven"
         if smallest
         else "no noise was seen, so any gain can be proven"
     )
-    reply = {
-        "status": "ok",
-        "reason": reason,
-        **figures,
-        "seconds": seconds,
-        "sandbox": context.tier,
-    }
+    reply = {"status": "ok", "reason": reason, **figures, "seconds": seconds, "sandbox": tried.tier}
     return reply | ({"warnings": list(dict.fromkeys(warnings))} if warnings else {})
 
 
-def _check_reviewer(context: Context) -> None:
-    """It is not run, as it may cost money, but one that is missing would never approve."""
-    review = context.contract.review
-    if review and (name := review.argv[0]) not in context.programs:
-        if not os.path.isfile(os.path.join(context.baseline, name)):
-            raise Stop("cannot_accept", f"review.argv: {name} is not installed; correct it")
+def _fixed(corrections: Corrections) -> Json:
+    fixed = dict.fromkeys(f"{cure.keys}: {cure.cause}" for cure in corrections.made)
+    return {"fixed": [*fixed]} if fixed else {}
+
+
+def _replace(file: str, content: bytes) -> None:
+    """Whole or not at all, since it may be the user's only copy."""
+    new = f"{file}.{os.getpid()}.new"
+    disk.create(new, [content], os.stat(file).st_mode & 0o777)
+    disk.rename(new, file)

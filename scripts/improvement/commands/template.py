@@ -5,7 +5,7 @@ import os
 from improvement.base.errors import Json, Stop
 from improvement.contract.load import load_contract
 from improvement.templates import kinds
-from improvement.templates.draft import as_text, draft
+from improvement.templates.draft import draft, encoded
 from improvement.templates.project import Project
 from improvement.views.output import write_file
 
@@ -26,12 +26,12 @@ def run(baseline: str, out: str, benchmark: str | None, allow: list[str] | None)
     kind, plan = kinds.choose(project)
     contract = draft(project, plan, allow or [], out)
     try:
-        load_contract(_encoded(contract | {"gates": contract["gates"] or {"stand-in": ["false"]}}))
+        load_contract(encoded(contract | {"gates": contract["gates"] or {"stand-in": ["false"]}}))
     except Stop as stop:
         problem = stop.details["problems"][0]
         reason = f"no contract can hold this ({problem}); narrow --allow, or check --benchmark"
         raise Stop("usage", reason) from None
-    write_file(out, [_encoded(contract)])
+    write_file(out, [encoded(contract)])
     step = "add its `build` steps and tests" if kind == "generic" else "check what it assumed"
     step = f"{step}, then run `calibrate --fix`" if contract["gates"] else _NO_GATE
     return {
@@ -39,7 +39,3 @@ def run(baseline: str, out: str, benchmark: str | None, allow: list[str] | None)
         "reason": f"wrote a {kind} contract; {step}",
         "assumed": project.assumed,
     }
-
-
-def _encoded(contract: Json) -> bytes:
-    return (as_text(contract) + "\n").encode("utf-8", "backslashreplace")

@@ -5,8 +5,9 @@ from itertools import takewhile
 
 from improvement.base.errors import Stop
 from improvement.calibrate.compiling import GO_TESTS, cargo_build
+from improvement.calibrate.cures import anchored
 from improvement.templates import passes
-from improvement.templates.project import Plan, Project, anchored, check_root, tops, tree_path
+from improvement.templates.project import Plan, Project, check_root, tops, tree_path
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 C_FAMILY = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".S", ".cu", ".f90", ".zig")

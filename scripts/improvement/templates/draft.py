@@ -76,13 +76,20 @@ def _policy(project: Project, plan: Plan, changeable: list[str]) -> Json:
     return {"denied_patterns": denied} if denied else {}
 
 
-def as_text(value: Any, indent: str = "", lead: int = 0) -> str:
+def encoded(contract: Json) -> bytes:
+    return (_as_text(contract) + "\n").encode("utf-8", "backslashreplace")
+
+
+def _as_text(value: Any, indent: str = "", lead: int = 0) -> str:
     """JSON for a person to edit: on one line wherever that fits."""
     line, inner = json.dumps(value, ensure_ascii=False), indent + "  "
     if len(indent) + lead + len(line) < _WIDTH or not isinstance(value, dict | list):
         return line
     if isinstance(value, dict):
-        items = [f'"{key}": {as_text(item, inner, len(key) + 4)}' for key, item in value.items()]
+        items = [
+            f"{json.dumps(key)}: {_as_text(item, inner, len(key) + 4)}"
+            for key, item in value.items()
+        ]
     else:
-        items = [as_text(item, inner) for item in value]
+        items = [_as_text(item, inner) for item in value]
     return f"{line[0]}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{line[-1]}"

@@ -4,8 +4,9 @@ import json
 import re
 
 from improvement.base.errors import Stop
+from improvement.calibrate.cures import anchored
 from improvement.templates import passes
-from improvement.templates.project import Plan, Project, anchored, tops, tree_path
+from improvement.templates.project import Plan, Project, tops, tree_path
 
 _WRITE_IN_NODE_MODULES = ("nyc", "ava", "vite", "vitest", "webpack", "babel")
 _TEST_RUNNERS = ("vitest", "jest", "mocha", "ava", "tape", "uvu")

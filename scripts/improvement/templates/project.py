@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from improvement.base import disk
-from improvement.base.errors import Json, Stop
+from improvement.base.errors import Stop
 from improvement.base.paths import parents
+from improvement.calibrate.cures import anchored
 from improvement.contract.commands import tokens_of, words_of
-from improvement.model.contract import Contract
-from improvement.trees.scope import Scope
+from improvement.trees.ignore import Ignore
 
 _CHECK_FOLDER = (
     r"_*(tests?|specs?|test_?(data|utils?|helpers?)|fixtures|snapshots|bench(es|marks?)?|perf)_*"
@@ -78,10 +78,14 @@ class Project:
         ]
 
     def _listing(self, ignore: list[str]) -> list[str]:
-        paths: Json = {"source_paths": ["."], "ignore": ignore}
-        paths |= {key: [] for key in ("shared_paths", "protected_paths", "allowed_changes")}
-        terms = Contract(**Json(dict.fromkeys(Contract._fields), **paths))
-        return sorted(path for path, _ in Scope(terms, {}).walk(self.root, freezing=True))
+        """The files that neither `ignore` nor a .gitignore hides. Links are not followed."""
+        rules, found = Ignore(ignore, {}, [], []), []
+        for folder, folders, names in os.walk(self.root):
+            prefix = f"{tree_path(os.path.relpath(folder, self.root))}/".removeprefix("./")
+            rules.add_gitignore(prefix[:-1], self.text(f"{prefix}.gitignore"))
+            folders[:] = [name for name in folders if not rules.skips(prefix + name, True)]
+            found += [prefix + name for name in names if not rules.skips(prefix + name, False)]
+        return sorted(found)
 
     def has(self, path: str) -> bool:
         return os.path.exists(f"{self.root}/{path}")
@@ -137,8 +141,3 @@ def tops(paths: Iterable[str]) -> list[str]:
 
 def tree_path(word: str) -> str:
     return os.path.normpath(word).replace(os.sep, "/")
-
-
-def anchored(path: str) -> str:
-    """The `ignore` pattern for exactly this path."""
-    return "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)

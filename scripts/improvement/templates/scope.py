@@ -6,7 +6,8 @@ from itertools import pairwise
 from improvement.base import disk
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import parents, within
-from improvement.templates.project import Plan, Project, anchored, check_root, tops, tree_path
+from improvement.calibrate.cures import anchored, listed
+from improvement.templates.project import Plan, Project, check_root, tops, tree_path
 from improvement.templates.tools import TOOLS
 from improvement.trees import shared
 from improvement.trees.ignore import Ignore
@@ -52,23 +53,23 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
                 f"{path} may change though the benchmark names it: no other code"
             )
     if taken:
-        project.assumed.append(f"the benchmark names {_listed(taken)}, so it needs its own --allow")
+        project.assumed.append(f"the benchmark names {listed(taken)}, so it needs its own --allow")
     allowed = [path for path in allowed if not within(path, protected)]
     if not changeable:
         raise Stop("usage", "found no code that candidates could change; name it with --allow")
     is_flat = not chosen and any(path in changeable for path in allowed)
     if not chosen:
         adds = ", and add files beside them" * is_flat
-        project.assumed.insert(0, f"candidates may change {_listed(allowed)}{adds}; see --allow")
+        project.assumed.insert(0, f"candidates may change {listed(allowed)}{adds}; see --allow")
     large = _large(
         project, [path for path in files if not within(path, inputs)], inputs, changeable
     )
     if large:
-        project.assumed.append(f"{_listed(large)}: large, so shared and read-only")
+        project.assumed.append(f"{listed(large)}: large, so shared and read-only")
     named = _worth_naming(protected, allowed, large, [*inputs, *plan.needed])
     if inside := [path for path in named if within(path, allowed) and path not in taken]:
         inside.sort(key=lambda path: "test" in path)  # the likeliest mistakes first
-        project.assumed.append(f"protected unless --allow names each: {_listed(inside)}")
+        project.assumed.append(f"protected unless --allow names each: {listed(inside)}")
     if is_flat:  # the only way to let a module be added at the top
         others = {*tops(files)} - {*tops(allowed), *large}
         named = sorted({*others, *(path for path in named if not within(path, [*others]))})
@@ -84,11 +85,12 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
 
 def _benchmark_files(project: Project) -> list[str]:
     """The files and folders of the tree that the benchmark's words name."""
-    words = [word.partition("::")[0].rpartition("=")[2] for word in project.words]
+    shown = " ".join(project.words).split()  # hyperfine, for one, takes a command as one word
+    words = [word.partition("::")[0].rpartition("=")[2] for word in shown]
     run = [b.replace(".", "/") for a, b in pairwise(words) if a == "-m"]
     modules = [path + ending for path in run for ending in (".py", "/__main__.py")]
     modules += [b + ".js" for a, b in pairwise(words) if a == "node"]
-    paths = dict.fromkeys(tree_path(word) for word in words + modules if word)
+    paths = dict.fromkeys(tree_path(word) for word in project.words + words + modules if word)
     inside = (path for path in paths if not (os.path.isabs(path) or within(path, [".."])))
     # A bare word is more often a command or a module than the folder of that name.
     bare = {
@@ -135,7 +137,3 @@ def _worth_naming(
         and (path in needed or "/" not in path or within(path, allowed))
         and (path in needed or protected.isdisjoint(parents(path)))
     ]
-
-
-def _listed(paths: list[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")

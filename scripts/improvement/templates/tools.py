@@ -81,6 +81,7 @@ GO = Tool(
     ),
     certain=rf"{_GO_TEST}{_REST}\0--?bench(=|\0)",
     length=r"\0--?benchtime",
+    source=r"^func Benchmark\w*\(\w+ \*testing\.B\)",
 )
 
 _CARGO_BENCH = _program("cargo") + r"(?:\0\+[^\0]+)?\0bench(?=\0|$)"
@@ -170,10 +171,13 @@ HYPERFINE = Tool(
     length=r"\0(-[rmM]|--(min-|max-)?runs)",
 )
 
+_JMH_MODES = "avgt|sample|ss|thrpt"
+
 
 def _jmh_rows(modes: str) -> Json:
     score = r"(?:\d+ +)?(?P<value>[\d.]+) +(?:\S +\S+ +)?(?P<unit>\S+)$"
-    return _lines(rf"^(?P<name>[^\s:]+(?: .*?)?) +(?:{modes}) +{score}")
+    # A row of another mode matches with no value, so that a mixed table is not read in part.
+    return _lines(rf"^(?P<name>[^\s:]+(?: .*?)?) +(?:(?:{modes}) +{score}|(?:{_JMH_MODES}) +\d)")
 
 
 _JMH_COMMAND = _program("java") + r".*(?:org\.openjdk\.jmh\.Main|benchmarks\.jar|jmh\.jar)(?=\0|$)"

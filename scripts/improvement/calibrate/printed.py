@@ -1,0 +1,82 @@
+"""Results that a script names itself: `METRIC name=value` lines, and a training loss. Pure."""
+
+import re
+from typing import NamedTuple
+
+from improvement.base.errors import Json
+
+METRIC_LINE = "METRIC "
+_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_RATE = r"per_?s(ec(ond)?)?|[fqrt]ps|throughput"
+_HIGHER = r"ops|speed(up)?|acc(uracy)?|f1|auc|recall|precision|coverage|reward|passed|hits"
+_COUNTS = "errors|failures|failed|warnings|violations|mismatches|conflicts|bugs|issues|todos|lint"
+_LOWER = (
+    r"(run|wall_?)?time|[nu\u00b5m]?s|secs?|seconds|latency|duration|elapsed|p\d\d|cycles"
+    r"|instructions|bytes|size|[kmg]i?b|mem(ory)?|rss|alloc(ation)?s|cost|loss|bpb|perplexity|ppl"
+    rf"|r?mse|mae|error|misses|{_COUNTS}"
+)
+# The first that a log has is the one to lower.
+_LOSSES = (r"val_bpb", r"(?:val|valid|validation|eval|test)[_ /]loss", r"loss")
+
+
+class Reading(NamedTuple):
+    name: str
+    metric: Json
+    direction: str | None  # None if the name does not tell
+    guards: list[Json]
+    unread: list[str]  # names that tell no direction
+
+
+def metric_lines(output: str) -> Reading | None:
+    """The first name leads. Those that go its way form a suite with it; the rest are guards."""
+    lines = re.findall(rf"^{METRIC_LINE}([^\s=]+)=({_NUMBER})", output, re.MULTILINE)
+    if not (values := {name: float(value) for name, value in lines}):
+        return None
+    pick = {"pick": "last"} if len(lines) > len(values) else {}
+
+    def alone(name: str) -> Json:
+        return {"pattern": rf"^{METRIC_LINE}{re.escape(name)}=(\S+)"} | pick
+
+    first, *others = values
+    direction = direction_of(first)
+    fits = values[first] > 0 and not is_a_count(first)
+    suite = [first] + [
+        name
+        for name in others
+        if fits and direction_of(name) == direction and values[name] > 0 and not is_a_count(name)
+    ]
+    guards = [
+        {"name": name, "metric": alone(name), "direction": way}
+        | ({"max_relative_loss": 0.05} if values[name] > 0 else {"limit": values[name]})
+        for name in others
+        if name not in suite and (way := direction_of(name))
+    ]
+    names = "|".join(map(re.escape, suite)) if len(suite) < len(values) else r"[^\s=]+"
+    together = {"pattern": rf"^{METRIC_LINE}(?P<name>{names})=(?P<value>\S+)"} | pick
+    unread = [name for name in others if not direction_of(name)]
+    return Reading(first, together if suite[1:] else alone(first), direction, guards, unread)
+
+
+def training_loss(output: str) -> Reading | None:
+    for name in _LOSSES:
+        pattern = rf"""\b{name}['"]?[:= ] *({_NUMBER})"""
+        if re.search(pattern, output):
+            return Reading("loss", {"pattern": pattern, "pick": "last"}, "lower", [], [])
+    return None
+
+
+def direction_of(name: str) -> str | None:
+    if _has(name, _RATE):
+        return "higher"
+    higher, lower = _has(name, _HIGHER), _has(name, _LOWER)
+    return None if higher == lower else "higher" if higher else "lower"
+
+
+def is_a_count(name: str) -> bool:
+    """It may reach zero, which a geometric mean cannot hold."""
+    return _has(name, _COUNTS)
+
+
+def _has(name: str, words: str) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("/", "_per_").lower()
+    return bool(re.search(rf"(?<![^\W_])(?:{words})(?![^\W_])", spaced))

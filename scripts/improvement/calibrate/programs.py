@@ -1,0 +1,88 @@
+"""Which programs a command starts, behind whatever script. Only Linux shows that."""
+
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from glob import glob
+from itertools import pairwise
+from pathlib import Path
+
+Started = dict[tuple[str, ...], None]  # command lines, in the order of their start
+
+_INTERVAL = 0.002  # no interpreter or compiler starts and ends sooner
+_COMPILER = (
+    r"cc1(plus)?|f951|clang(\+\+)?(-\d+)?|collect2|rustc|javac|.*/pkg/tool/.*/(compile|link)"
+)
+_COMPILE_STEP = r"(g?cc|[cg]\+\+|clang(\+\+)?|gfortran|rustc)(-\d+)?"
+_INTERPRETER = r"(python|pypy|ruby|perl|php|lua)[\d.]*|node|deno|bun|tsx|ts-node|(ba|da|z)?sh|go"
+_CODE_FOLLOWS = ("-c", "-e", "-ec", "--eval")
+
+
+@contextmanager
+def watching() -> Iterator[Started]:
+    """Collects the command line of every descendant of this process."""
+    started = Started()
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_INTERVAL):
+            started.update(dict.fromkeys(_descendants("self")))
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield started
+    finally:
+        done.set()
+        thread.join()
+
+
+def _descendants(pid: str) -> Iterator[tuple[str, ...]]:
+    for listing in glob(f"/proc/{pid}/task/*/children"):
+        with suppress(OSError):  # it has ended meanwhile
+            for child in Path(listing).read_text().split():
+                if line := Path(f"/proc/{child}/cmdline").read_bytes():
+                    yield tuple(os.fsdecode(line).removesuffix("\0").split("\0"))
+                yield from _descendants(child)
+
+
+def compilers(started: Started) -> list[str]:
+    """Without rustc's calls that only tell cargo its version and targets."""
+    working = (argv for argv in started if not any(re.match("-vV|--print", word) for word in argv))
+    return sorted({os.path.basename(argv[0]) for argv in working if _is(argv[0], _COMPILER)})
+
+
+def is_compile_step(argv: tuple[str, ...]) -> bool:
+    """A compiler as a person calls it, not one of its passes."""
+    is_go = _is(argv[0], "go") and argv[1:2] == ("build",)
+    return is_go or (_is(argv[0], _COMPILE_STEP) and "-cc1" not in argv)
+
+
+def compiled(started: Started, files: Iterable[str]) -> list[str]:
+    words = {os.path.normpath(word) for argv in filter(is_compile_step, started) for word in argv}
+    return [path for path in files if path in words]
+
+
+def scripts(started: Started, files: Iterable[str]) -> list[str]:
+    """Those of `files` that were run as a program, and not merely named to one."""
+    names = {f"/{os.path.normpath(name)}" for argv in started for name in _run_by(argv)}
+    return [path for path in files if any(name.endswith(f"/{path}") for name in names)]
+
+
+def _run_by(argv: tuple[str, ...]) -> list[str]:
+    if not _is(argv[0], _INTERPRETER) or (_is(argv[0], "go") and argv[1:2] != ("run",)):
+        return []
+    for before, word in pairwise(argv):
+        if before in _CODE_FOLLOWS and not word.endswith(".sh"):
+            break
+        if before == "-m":
+            return [word.replace(".", "/") + ending for ending in (".py", "/__main__.py")]
+        if not word.startswith("-") and word != "run" and before not in ("-X", "-W", "--import"):
+            return [word + ending for ending in ("", ".js", "/index.js", "/main.go")]
+    return []
+
+
+def _is(program: str, names: str) -> bool:
+    return bool(re.fullmatch(rf"(.*/)?({names})", program))
