@@ -241,7 +241,7 @@ class Text(ReaderCase):
         self.assertEqual(read_text(Reader(path="v[*]"), b'{"v": [1, 2.50, "x"]}'), '1,2.50,"x"')
 
     def test_pattern(self):
-        self.assertEqual(read_text(Reader(pattern="^sum (.*)"), b"t 1\nsum 0af3\r\n"), '"0af3"')
+        self.assertEqual(read_text(Reader(pattern="^sum (.*)"), b"t 1\nsum 0af3\r\n"), "0af3")
 
     def test_refusals(self):
         self.refusal(SCORE, b'{"other": 1}', read_text)

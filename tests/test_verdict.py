@@ -98,9 +98,9 @@ class Decisions(unittest.TestCase):
             ("zero grows", guard(loss=0.1), [(0, 1)], ("fail", 3)),
             ("negative, inside", guard("higher", loss=0.1), [(-100, -105)], ("pass", 3)),
             ("negative, outside", guard("higher", loss=0.1), [(-100, -115)], ("fail", 3)),
-            ("at the limit", guard(limit=0), [(7, 0), (-9, 0)], ("pass", 3)),
-            ("over the limit", guard(limit=50), [(99, 51)], ("fail", 3)),
-            ("under a floor", guard("higher", limit=0.9), [(0, 0.8), (0, 0.85)], ("fail", 7)),
+            ("at the limit", guard(limit=0), [(7, 0), (-9, 0)], ("pass", 1)),
+            ("over the limit", guard(limit=50), [(99, 51)], ("fail", 1)),
+            ("under a floor", guard("higher", limit=0.9), [(0, 0.8), (0, 0.85)], ("fail", 1)),
         )
 
     def test_recheck(self):

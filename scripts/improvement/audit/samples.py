@@ -4,44 +4,71 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from improvement.audit import logs
+from improvement.audit import format_1, logs
 from improvement.base.errors import Stop
 from improvement.model.codec import encode
-from improvement.model.contract import Benchmark, Contract, Guard
-from improvement.model.series import Sample, Series
+from improvement.model.contract import Benchmark, Guard
+from improvement.model.series import Sample, Series, Units
+from improvement.readers.refusal import Unreadable
 from improvement.state import readings
-from improvement.verdict.series import decide, outputs_differ
+from improvement.state.campaign import Campaign
+from improvement.verdict import plan
+from improvement.verdict.series import decide
 
 _EVERY_LOOK = 64
 
 
-def problems(contract: Contract, planned: Series, series: Series, log: str) -> Iterator[str]:
-    if series._replace(warmup=[], pairs=[], verdict=None) != planned:
-        yield "was judged by a rule that the contract does not give"
-    benchmark, verdict = contract.benchmarks[planned.benchmark], series.verdict
-    guards = [guard for guard in contract.guards if guard.name in planned.guards]
+def problems(campaign: Campaign, planned: Series, series: Series, log: str) -> Iterator[str]:
+    benchmark, verdict = campaign.contract.benchmarks[planned.benchmark], series.verdict
     pairs, taken = series.pairs, series.warmup + series.pairs
     if pairs and len(series.warmup) != benchmark.warmup:
         yield "has another warm-up than the contract gives"
     if not logs.holds_pairs(log, taken, benchmark.argv, complete=bool(verdict)):
         yield "has other pairs than its log"
-    for pair in taken:
-        if not all(_is_read(benchmark, guards, sample, log) for _, sample in pair.in_order):
-            yield "has a sample that its log does not give"
-        if verdict and outputs_differ(pair):
-            yield "judged outputs that differ"
+    is_old = campaign.frozen.format == 1
+    planned = format_1.planned(planned) if is_old else planned
+    guards = [guard for guard in campaign.contract.guards if guard.name in planned.guards]
+    try:
+        if not is_old and (units := _units(campaign, planned, guards, series, log)):
+            planned = plan.with_units(planned, units)
+        samples = (sample for pair in taken for _, sample in pair.in_order)
+        is_read = all(_is_read(benchmark, guards, planned.units, each, log) for each in samples)
+    except (Stop, Unreadable):
+        is_read = False
+    if not is_read:
+        yield "has a sample that its log does not give"
+    if series._replace(warmup=[], pairs=[], verdict=None) != planned:
+        yield "was judged by a rule that the contract does not give"
     if verdict:
+        if any(readings.output_difference(benchmark, pair, log) for pair in taken):
+            yield "judged outputs that differ"
         if not _close(encode(decide(series)._replace(why=verdict.why)), encode(verdict)):
             yield "has a verdict that its samples do not give"
         if any(decide(series._replace(pairs=pairs[:n])).code for n in _looks(len(pairs))):
             yield "took pairs after its verdict was clear"
 
 
-def _is_read(benchmark: Benchmark, guards: list[Guard], sample: Sample, log: str) -> bool:
-    try:
-        return readings.read_sample(benchmark, guards, sample, log) == sample
-    except Stop:
-        return False
+def _units(
+    campaign: Campaign, planned: Series, guards: list[Guard], series: Series, log: str
+) -> Units | None:
+    if planned.against:
+        return plan.baseline_units(campaign.record(planned.against), planned.benchmark)
+    if not (taken := series.warmup + series.pairs):
+        return series.units  # with no whole pair, nothing rests on them
+    benchmark = campaign.contract.benchmarks[planned.benchmark]
+    return readings.units_of(benchmark, guards, taken[0].control, log)
+
+
+def _is_read(
+    benchmark: Benchmark, guards: list[Guard], units: Units | None, sample: Sample, log: str
+) -> bool:
+    if not units:
+        return format_1.read_sample(benchmark, guards, sample, log) == sample
+    found = readings.read_sample(benchmark, guards, units, sample, log)
+    # A geometric mean takes logarithms, which another platform may round otherwise.
+    if found.members and math.isclose(found.value, sample.value, rel_tol=1e-13):
+        found = found._replace(value=sample.value)
+    return found == sample
 
 
 def _looks(pairs: int) -> set[int]:
@@ -56,7 +83,8 @@ def _looks(pairs: int) -> set[int]:
 def _close(found: Any, recorded: Any) -> bool:
     """Another platform's libm may differ in the last digits."""
     if isinstance(found, dict):
-        return all(_close(item, recorded[key]) for key, item in found.items())
+        is_like = found.keys() == recorded.keys()
+        return is_like and all(_close(item, recorded[key]) for key, item in found.items())
     if isinstance(found, list):
         return all(_close(*items) for items in zip(found, recorded, strict=True))
     if isinstance(found, float):

@@ -9,11 +9,10 @@ from improvement.base.errors import status_of
 from improvement.changes import policy
 from improvement.model.contract import Gate, Step
 from improvement.model.record import Check, Record, Summary
-from improvement.state import summary
-from improvement.state.readings import output_as_expected
+from improvement.state import readings, summary
 from improvement.state.records import RECORD, corrupt, round_folder
 from improvement.state.store import Store
-from improvement.verdict import plan
+from improvement.verdict import cautions, plan
 
 _CLOCK_TICK = 0.02  # the budget's clock is this coarse on Windows
 
@@ -59,7 +58,7 @@ class Replay:
         for series, terms in zip(taken, planned, strict=False):
             # With no whole pair, the first command may never have started.
             log = self._log(series.log) if series.warmup or series.pairs else ""
-            for problem in samples.problems(self.contract, terms, series, log):
+            for problem in samples.problems(self.store.campaign, terms, series, log):
                 self._require(False, problem)
 
     def _check_seconds(self) -> None:
@@ -110,6 +109,9 @@ class Replay:
         for kind, name in self.steps:
             passed = (kind, name) in ran and self._passed(ran[kind, name])
             self._require(passed, f"was accepted without passing {kind} {name}")
+        due = cautions.of_round(self.contract, record) if record.format > 1 else None
+        is_said = cautions.labels(record.cautions) == cautions.labels(due)
+        self._require(is_said, "has other cautions than its evidence gives")
         if self.contract.review:
             approved = record.review and record.review.exit_code == 0
             approved = approved and logs.ends_well(self._log("review.log"))
@@ -125,15 +127,30 @@ class Replay:
 
     def _passed(self, check: Check) -> bool:
         step, log, stdout = self.steps[check.kind, check.name], self._log(check.log), check.stdout
-        if isinstance(step, Gate) and step.same_output:
-            if disk.sha256(disk.chunks(log, *stdout)) != check.control_sha256:
+        if isinstance(step, Gate):
+            if not (_is_same(step, check, log) and self._counts_enough(step, check)):
                 return False
+        # The control's output, where it was logged, follows the command's end.
+        ended = check.control_stdout and check.stderr and logs.succeeded(log, sum(check.stderr))
         return (
             check.exit_code == 0
             and logs.heading_start(log, stdout[0], "candidate", check.seed, step.argv) is not None
-            and logs.ends_well(log)
-            and output_as_expected(step, log, stdout)
+            and (ended or logs.ends_well(log))
+            and readings.output_as_expected(step, log, stdout)
         )
+
+    def _counts_enough(self, gate: Gate, check: Check) -> bool:
+        """The control's count has a log only in the round that ran its gates."""
+        if gate.passes is None:
+            return True
+        own = [c for c in self.record.checks if c[:3] == ("control", "gate", gate.name)]
+        for each in (*own[-1:], check):
+            log, streams = self._log(each.log), (each.stdout, each.stderr or (0, 0))
+            is_read = each.passes == readings.passes(gate, log, *streams)
+            self._require(is_read, "counts other tests than its log shows")
+        is_due = own[-1].passes == check.control_passes if own else check.control_passes is not None
+        self._require(is_due, "misreports the tests that the control passed")
+        return (check.passes or 0) >= (check.control_passes or 1)
 
     def _log(self, name: str) -> str:
         self._require(name in self.record.files, "rests on a log that it does not pin")
@@ -142,3 +159,16 @@ class Replay:
     def _require(self, holds: object, problem: str) -> None:
         if not holds:
             raise corrupt(f"{self.folder}/{RECORD}", problem)
+
+
+def _is_same(gate: Gate, check: Check, log: str) -> bool:
+    """Whether the gate printed what the control did, as far as the contract asks."""
+    if not gate.same_output:
+        return True
+    spans = check.control_stdout or check.stdout, check.stdout
+    if disk.sha256(disk.chunks(log, *spans[0])) != check.control_sha256:
+        return False
+    if not check.control_stdout:
+        return True
+    old, new = (b"".join(disk.chunks(log, *span)) for span in spans)
+    return not readings.difference(old, new, gate.tolerance)

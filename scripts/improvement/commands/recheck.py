@@ -7,7 +7,7 @@ from improvement.base.errors import Json, Stop
 from improvement.base.paths import within
 from improvement.model.frozen import Frozen
 from improvement.model.record import Outcome
-from improvement.model.series import Verdict
+from improvement.model.series import Series
 from improvement.round import admit, environment, surroundings
 from improvement.round.clock import Clock
 from improvement.round.context import Context, open_context, start_launcher
@@ -16,7 +16,7 @@ from improvement.round.ready import ready_candidate, ready_control
 from improvement.state.campaign import Campaign
 from improvement.trees import shared
 from improvement.trees.snapshot import Delta
-from improvement.verdict import plan
+from improvement.verdict import cautions, plan
 from improvement.verdict.rules import recheck_rule
 from improvement.views import progress, replies
 
@@ -40,12 +40,22 @@ def run(state: str, tree: str | None) -> Json:
             delta = _with_frozen_protected_files(context, merged)
         result = _measure(context, delta)
     if isinstance(result, Outcome):
-        reason = result.reason.replace("the candidate", "the tree" if tree else "the incumbent")
-        return replies.of_outcome(result._replace(reason=reason)) | facts
-    gain = amount(result.gain, frozen.contract.benchmark.relative)
-    reason = f"{gain} over the baseline on fresh samples: {result.why}{remark}"
-    reply = {"status": "ok", "code": _CODES[result.code or ""], "reason": reason}
-    return reply | facts | replies.figures(result)
+        return _refused(result, tree) | facts
+    verdict = result.verdict
+    assert verdict
+    facts |= replies.figures(verdict)
+    if verdict.code not in _CODES and (refusal := plan.refusal(result)):
+        return _refused(refusal, tree) | facts
+    if verdict.code == "pass":
+        facts["cautions"] = cautions.of_series(frozen.contract, launcher.tier, result)
+    gain = amount(verdict.gain, frozen.contract.benchmark.relative)
+    reason = f"{gain} over the baseline on fresh samples: {verdict.why}{remark}"
+    return {"status": "ok", "code": _CODES[verdict.code or ""], "reason": reason} | facts
+
+
+def _refused(outcome: Outcome, tree: str | None) -> Json:
+    reason = outcome.reason.replace("the candidate", "the tree" if tree else "the incumbent")
+    return replies.of_outcome(outcome._replace(reason=reason))
 
 
 def _on_this_machine(frozen: Frozen, tree: str | None) -> tuple[Frozen, str]:
@@ -71,20 +81,19 @@ def _on_this_machine(frozen: Frozen, tree: str | None) -> tuple[Frozen, str]:
     return frozen._replace(surroundings=surroundings.observe(frozen)), remark
 
 
-def _measure(context: Context, delta: Delta) -> Verdict | Outcome:
+def _measure(context: Context, delta: Delta) -> Series | Outcome:
     contract = context.contract
     admit.check_inputs(context)
     baseline = ready_control(context, 0, "baseline")
     side = ready_candidate(context, delta, baseline)
     if isinstance(side, Outcome):
         return side
-    series = plan.new_series(contract, "benchmark", 0, recheck_rule(contract.benchmark), [])
+    rule = recheck_rule(contract.benchmark)
+    series = plan.new_series(contract, "benchmark", 0, rule, contract.guards)
     taken = measure(context, series, baseline, side)
     if isinstance(taken, Outcome):
         return taken
-    assert taken.verdict
-    refusal = None if taken.verdict.code in _CODES else plan.refusal(taken)
-    return refusal or check_untouched(context, [baseline, side], by_content=True) or taken.verdict
+    return check_untouched(context, [baseline, side], by_content=True) or taken
 
 
 def _with_frozen_protected_files(context: Context, delta: Delta) -> Delta:

@@ -39,13 +39,14 @@ def _screen(context: Context, gates_only: bool) -> Json | Outcome:
     if gates_only:
         reply = {"status": "ok", "reason": "in scope, and the gates pass"}
         return check_untouched(context, [side]) or reply | changed
-    series = plan.new_series(contract, "benchmark", incumbent, screen_rule(contract.benchmark), [])
+    rule = screen_rule(contract.benchmark)
+    series = plan.new_series(contract, "benchmark", incumbent, rule, plan.limits(contract))
     taken = measure(context, series, control, side)
     if isinstance(taken, Outcome):
         return taken
     assert taken.verdict
-    if taken.verdict.code == "implausible" and (refusal := plan.refusal(taken)):
-        return refusal
+    if taken.verdict.code in ("implausible", "guard") and (refusal := plan.refusal(taken)):
+        return replies.of_outcome(refusal) | replies.figures(taken.verdict)
     gain, name = (
         amount(taken.verdict.gain, contract.benchmark.relative),
         plan.control_name(incumbent),

@@ -69,6 +69,11 @@ class Guard(NamedTuple):
     max_relative_loss: float | None
     limit: float | None
 
+    def allows(self, value: float) -> bool:
+        if self.limit is None:
+            return True
+        return value <= self.limit if self.direction == "lower" else value >= self.limit
+
 
 class Environment(NamedTuple):
     set: dict[str, str]

@@ -9,7 +9,7 @@ class Rule(NamedTuple):
     """What a series of pairs has to show."""
 
     method: str  # pins every constant in `verdict`
-    purpose: str  # win, baseline, guard, recheck or screen
+    purpose: str  # win, baseline, guard, limit, member, recheck or screen
     direction: str
     relative: bool
     minimum: float  # for a guard, minus the loss that it allows
@@ -30,6 +30,28 @@ class Sample(NamedTuple):
     value: float = 0.0
     output: str | None = None  # a hash of what `same_output` compares
     guards: dict[str, float] = {}  # noqa: RUF012
+    members: dict[str, float] | None = None
+
+
+class Units(NamedTuple):
+    """The names that each reader gives, and the unit of each, as the baseline first printed them.
+
+    A value with no name has the empty one.
+    """
+
+    metric: dict[str, str]
+    guards: dict[str, dict[str, str]]
+    mean: str  # of the members in focus; empty if they have none in common
+
+    @property
+    def by_guard_label(self) -> dict[str, str]:
+        each = self.guards.items()
+        return {guard_label(g, name): unit for g, units in each for name, unit in units.items()}
+
+
+def guard_label(guard: str, member: str) -> str:
+    """A guard that reads a suite holds for each member."""
+    return f"{guard}: {member}" if member else guard
 
 
 class Pair(NamedTuple):
@@ -57,7 +79,7 @@ class Figure(NamedTuple):
     interval: tuple[float, float]
     medians: Medians
     unit: str | None = None
-    decision: str | None = None  # pass, fail or undecided
+    decision: str | None = None  # pass, fail, undecided, or more if something else ended the series
 
 
 class Verdict(NamedTuple):
@@ -70,6 +92,7 @@ class Verdict(NamedTuple):
     unit: str | None = None
     members: dict[str, Figure] | None = None
     guards: dict[str, Figure] | None = None
+    costs: dict[str, float] | None = None  # the candidate's CPU time and memory over the control's
 
 
 class Series(NamedTuple):
@@ -83,6 +106,8 @@ class Series(NamedTuple):
     pairs: list[Pair]
     verdict: Verdict | None  # None if the series was cut short
     warm: bool = False  # the candidate was built on the control's products
+    member_rule: Rule | None = None
+    units: Units | None = None  # known from the first pair on
 
     @property
     def values(self) -> list[tuple[float, float]]:
@@ -90,3 +115,10 @@ class Series(NamedTuple):
 
     def guard_values(self, name: str) -> list[tuple[float, float]]:
         return [(pair.control.guards[name], pair.candidate.guards[name]) for pair in self.pairs]
+
+    def member_values(self, name: str) -> list[tuple[float, float]]:
+        return [
+            (pair.control.members[name], pair.candidate.members[name])
+            for pair in self.pairs
+            if pair.control.members and pair.candidate.members
+        ]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-from improvement.readers.documents import canonical
 from improvement.readers.members import Found
 from improvement.readers.numbers import amount_in
 from improvement.readers.refusal import Unreadable, ending, some
@@ -25,7 +24,7 @@ def found_in_lines(pattern: str, text: str, *, last: bool) -> list[Found]:
         return _named(pattern, text, last)
     found = [*matches(pattern, text)][-1:] if last else [*islice(matches(pattern, text), 2)]
     if not found:
-        raise no_match(text)
+        raise _no_match(text)
     if found[1:]:
         raise Unreadable(
             f"two lines match, {some(match.string for match in found)}; narrow the pattern, "
@@ -46,7 +45,7 @@ def _named(pattern: str, text: str, last: bool) -> list[Found]:
             name = (match["name"] or "").strip() or f"#{len(lines) + 1}"
             lines.setdefault((name, package), []).append(match)
     if not lines:
-        raise no_match(text)
+        raise _no_match(text)
     return [
         Found(amount_in(match), name, (package,))
         for (name, package), repeats in lines.items()
@@ -61,9 +60,9 @@ def text_in_lines(pattern: str, text: str, *, last: bool) -> str:
         if match := search(line[:MAX_LINE]):
             spans = map(match.span, range(1, match.re.groups + 1))
             groups = [line[start : end if end < MAX_LINE else None] for start, end in spans]
-            found.append(",".join(map(canonical, groups)))
+            found.append("\t".join(groups))
     if not found:
-        raise no_match(text)
+        raise _no_match(text)
     return "\n".join(found[-1:] if last else found)
 
 
@@ -77,7 +76,7 @@ def count_in_lines(pattern: str, text: str) -> int:
     return total
 
 
-def no_match(text: str) -> Unreadable:
+def _no_match(text: str) -> Unreadable:
     skipped = max(map(len, text.split("\n"))) > MAX_LINE
     note = f" (lines over {MAX_LINE} characters are skipped)" if skipped else ""
     return Unreadable(f"no line matches{note}; {ending(text)}; correct the pattern")

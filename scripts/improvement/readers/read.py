@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from improvement.base.errors import Stop
 from improvement.model.contract import Reader
-from improvement.readers import format_1
 from improvement.readers.documents import canonical
 from improvement.readers.items import found_in_items, number
 from improvement.readers.members import members
@@ -28,11 +27,6 @@ def read_amounts(reader: Reader, output: bytes) -> dict[str, Amount]:
 def read_text(reader: Reader, output: bytes) -> str:
     """A text that is equal for two outputs only if `reader` selects the same from both."""
     return _read(_text, reader, output)
-
-
-def read_number(reader: Reader, output: bytes) -> float:
-    """As format 1 read it."""
-    return _read(_format_1_number, reader, output)
 
 
 def count_passes(pattern: str, output: bytes) -> int:
@@ -60,7 +54,7 @@ def _read(find: Callable[[Reader, str], T], reader: Reader, output: bytes) -> T:
 def _amounts(reader: Reader, text: str) -> dict[str, Amount]:
     if reader.pattern:
         return members(found_in_lines(reader.pattern, text, last=bool(reader.pick)))
-    reached = _select(reader, text)
+    reached = reached_by(reader, text)
     if reader.field:
         number(reached[0].value)  # only a path takes the median of a list
     return members(found_in_items(reached, reader.name))
@@ -69,15 +63,9 @@ def _amounts(reader: Reader, text: str) -> dict[str, Amount]:
 def _text(reader: Reader, text: str) -> str:
     if reader.pattern:
         return text_in_lines(reader.pattern, text, last=bool(reader.pick))
-    return ",".join(canonical(each.value) for each in _select(reader, text))
+    return ",".join(canonical(each.value) for each in reached_by(reader, text))
 
 
-def _format_1_number(reader: Reader, text: str) -> float:
-    if reader.pattern:
-        return format_1.number_in_lines(reader.pattern, text)
-    return format_1.number_in_items(_select(reader, text))
-
-
-def _select(reader: Reader, text: str) -> list[Reached]:
+def reached_by(reader: Reader, text: str) -> list[Reached]:
     steps = [Step("key", reader.field)] if reader.field else parse_path(reader.path or "")
     return select(steps, text, last=bool(reader.pick))

@@ -4,6 +4,9 @@ import math
 import re
 from itertools import zip_longest
 
+from improvement.readers.refusal import quote
+
+_SHOWN = 80
 # Not the digits in a word, a hash or a version such as 1.2.3. A unit may follow a fraction.
 _NUMBER = re.compile(
     r"(?<![\w.])(-?(?:[0-9]*+\.[0-9]++(?:[eE][+-]?[0-9]++)?+"
@@ -18,6 +21,15 @@ def first_difference(control: str, candidate: str, tolerance: float) -> tuple[in
         if old != new and not (tolerance and _within(old, new, tolerance)):
             return number, old, new
     return None
+
+
+def in_words(number: int, control: str, candidate: str) -> str:
+    """Completes "it printed ...". Of a long line, it shows the part that differs."""
+    chars = enumerate(zip_longest(control, candidate))
+    start = max(0, next(at for at, (old, new) in chars if old != new) - _SHOWN // 2)
+    start = start if max(len(control), len(candidate)) > _SHOWN else 0
+    was, now = (quote(line[start:], _SHOWN) for line in (control, candidate))
+    return f"{now} in line {number}, where the control printed {was}"
 
 
 def _within(control: str, candidate: str, tolerance: float) -> bool:

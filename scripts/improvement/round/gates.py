@@ -1,15 +1,15 @@
 """The gates. They run in order, from what the build left, and leave nothing to the samples."""
 
-from itertools import zip_longest
 from typing import NamedTuple
 
 from improvement.base import disk
 from improvement.model.contract import Gate
 from improvement.model.record import Outcome
-from improvement.round import failures, steps
+from improvement.round import failures, output, steps
 from improvement.round.context import Context
 from improvement.round.execution import Ran, Side
 from improvement.round.failures import Symptom
+from improvement.state import readings
 
 _KEPT = 1 << 16  # of the control's output, to show where a candidate's differs
 
@@ -20,6 +20,7 @@ class Given(NamedTuple):
     sha256: str  # of standard output, if the gate has `same_output`
     start: bytes
     planted: list[str]
+    passes: int | None
 
 
 def pass_gates(
@@ -49,16 +50,25 @@ def run_gate(
     context: Context, side: Side, number: int, gate: Gate, like: Given | None, *, must_fail: bool
 ) -> Given | Outcome:
     ran = steps.run_step(context, side, "gate", number, gate)
-    given = Given(*(_printed(ran) if gate.same_output else ("", b"")), steps.planted(context, side))
+    passes = readings.passes(gate, ran.log.path, ran.stdout, ran.stderr)
+    given = Given(*_printed(ran, gate), steps.planted(context, side), passes)
     symptom = steps.symptom_of(context, ran, "gate", gate)
-    if like and not symptom and given.sha256 != like.sha256:
-        symptom = Symptom("output_differs", f"printed {_difference(like.start, given.start)}")
+    if not must_fail:
+        symptom = symptom or _too_few(gate, given, like) or _differs(gate, given, like)
     if must_fail and ran.finished.problem in ("", "timeout"):
         symptom = (
             None if symptom else Symptom("gate_failed", "has fails_on_baseline, yet it passed")
         )
     check = steps.check_of(side, ran, "gate", gate, passed=not symptom)
-    context.journal.note_check(check._replace(control_sha256=(like and like.sha256) or None))
+    check = check._replace(stderr=ran.stderr, passes=passes)
+    if like:
+        check = check._replace(control_sha256=like.sha256 or None, control_passes=like.passes)
+        if not symptom and given.sha256 != like.sha256:  # `verify` needs more than the hash
+            span = output.append(
+                ran.log, "the control's output", [like.start], context.executor.secrets
+            )
+            check = check._replace(control_stdout=span)
+    context.journal.note_check(check)
     if symptom:
         return failures.of_command(context, side, ran, symptom)
     for path in sorted({*given.planted} - {*like.planted}) if like else ():
@@ -66,16 +76,29 @@ def run_gate(
     return given
 
 
-def _printed(ran: Ran) -> tuple[str, bytes]:
-    start, size = ran.stdout
+def _printed(ran: Ran, gate: Gate) -> tuple[str, bytes]:
+    if not gate.same_output:
+        return "", b""
+    (start, size), kept = ran.stdout, readings.MAX_READ if gate.tolerance else _KEPT
     digest = disk.sha256(disk.chunks(ran.log.path, start, size))
-    return digest, b"".join(disk.chunks(ran.log.path, start, min(size, _KEPT)))
+    return digest, b"".join(disk.chunks(ran.log.path, start, min(size, kept)))
 
 
-def _difference(control: bytes, candidate: bytes) -> str:
-    lines = zip_longest(control.splitlines(True), candidate.splitlines(True), fillvalue=b"")
-    for number, (old, new) in enumerate(lines, 1):
-        if old != new:
-            was, now = (line[:80].decode("utf-8", "replace") for line in (old, new))
-            return f"{now!r} in line {number}, where the control printed {was!r},"
-    return "something other than the control did"
+def _too_few(gate: Gate, given: Given, like: Given | None) -> Symptom | None:
+    if given.passes is None or given.passes >= ((like and like.passes) or 1):
+        return None
+    if like and like.passes:
+        what = f"passed {given.passes} of the control's {like.passes} tests"
+        return Symptom("gate_failed", what, "a test that is skipped or gone does not pass")
+    advice = f"correct the gate's `passes`, {gate.passes!r}, or have it run a test"
+    return Symptom("gate_failed", "printed nothing that counts a passed test", advice)
+
+
+def _differs(gate: Gate, given: Given, like: Given | None) -> Symptom | None:
+    if not like or given.sha256 == like.sha256:
+        return None
+    difference = readings.difference(like.start, given.start, gate.tolerance)
+    if not difference and all(disk.sha256([each.start]) == each.sha256 for each in (like, given)):
+        return None
+    what = f"{difference}," if difference else "something other than the control did"
+    return Symptom("output_differs", f"printed {what}")

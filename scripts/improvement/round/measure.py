@@ -7,6 +7,7 @@ from itertools import count
 from improvement import process
 from improvement.base import disk
 from improvement.base.errors import Stop
+from improvement.model.contract import Guard
 from improvement.model.record import Outcome
 from improvement.model.series import Pair, Sample, Series, Span
 from improvement.round import failures, output
@@ -15,7 +16,7 @@ from improvement.round.execution import Ran, Side, fresh_seed
 from improvement.round.failures import Symptom
 from improvement.state import readings
 from improvement.verdict import plan
-from improvement.verdict.series import DIFFERS, decide, outputs_differ
+from improvement.verdict.series import decide
 from improvement.workspace.copy import Copy
 from improvement.workspace.measuring_lock import measuring_lock
 
@@ -28,6 +29,11 @@ def win(context: Context, series: Series, control: Side, candidate: Side) -> Out
 def measure(context: Context, series: Series, control: Side, candidate: Side) -> Series | Outcome:
     """Fills a new series with pairs, and returns it with its verdict."""
     benchmark, clock = context.contract.benchmarks[series.benchmark], context.clock
+    guards = [guard for guard in context.contract.guards if guard.name in series.guards]
+    if series.against:
+        incumbent = context.campaign.record(series.against)
+        if units := plan.baseline_units(incumbent, series.benchmark):
+            series = plan.with_units(series, units)
     context.journal.note_series(series)
     _even_out_bytecode(control, candidate)
     progress: dict[str, float] = {}
@@ -37,9 +43,10 @@ def measure(context: Context, series: Series, control: Side, candidate: Side) ->
                 clock.announce("holdout")
             else:
                 clock.announce("measuring" if number > 0 else "warming up", **progress)
-            into = series.pairs if number > 0 else series.warmup
-            if refusal := _take_pair(context, series, into, control, candidate):
-                return refusal
+            result = _take_pair(context, series, guards, control, candidate, is_counted=number > 0)
+            if isinstance(result, Outcome):
+                return result
+            series = result
             if number > 0:
                 verdict = decide(series)
                 progress = {"pairs": number, "gain": verdict.gain}
@@ -90,33 +97,51 @@ def _even_out_bytecode(*sides: Side) -> None:
 
 
 def _take_pair(
-    context: Context, series: Series, into: list[Pair], control: Side, candidate: Side
-) -> Outcome | None:
+    context: Context,
+    series: Series,
+    guards: list[Guard],
+    control: Side,
+    candidate: Side,
+    *,
+    is_counted: bool,
+) -> Series | Outcome:
+    """Returns the series, which learns its units from its first pair."""
+    benchmark = context.contract.benchmarks[series.benchmark]
     # The bound on false accepts rests on this coin being fair and fresh.
-    first, second = (control, candidate) if os.urandom(1)[0] & 1 else (candidate, control)
+    order = ["control", "candidate"][:: 1 if os.urandom(1)[0] & 1 else -1]
     seed, core = fresh_seed(), process.free_core()
-    taken = {}
-    for side in (first, second):
-        result = _take_sample(context, series, side, seed, core)
-        if isinstance(result, Outcome):
-            if side is first is candidate:  # if the control fails too, the fault is the contract's
-                _take_sample(context, series, control, seed, core)
+    sides = {"control": control, "candidate": candidate}
+    taken = {name: _take_sample(context, series, guards, sides[name], seed, core) for name in order}
+    samples = []
+    for name, side in sides.items():  # if the control fails too, the fault is the contract's
+        if isinstance(result := taken[name], Outcome):
             return result
-        taken[side is candidate] = result
-    order = "candidate" if first is candidate else "control"
-    into.append(Pair(seed, order, core, taken[False][0], taken[True][0]))
-    if outputs_differ(into[-1]):
-        reason = f"{DIFFERS} with seed {seed}; both are in the log"
-        return Outcome("output_differs", reason, failures.describe(taken[True][1]))
-    return None
+        ran, sample = result
+        log, is_baseline = ran.log.path, side is control and not series.against
+        try:
+            if not (units := series.units):
+                units = readings.units_of(benchmark, guards, sample, log)
+                series = plan.with_units(series, units)
+                context.journal.note_series(series)
+            samples.append(
+                readings.read_sample(benchmark, guards, units, sample, log, is_baseline=is_baseline)
+            )
+        except Stop as stop:
+            symptom = Symptom(stop.code, f"gave no result ({stop.reason})")
+            return failures.of_command(context, side, ran, symptom)
+    pair = Pair(seed, order[0], core, *samples)
+    (series.pairs if is_counted else series.warmup).append(pair)
+    if difference := readings.output_difference(benchmark, pair, log):
+        reason = f"with seed {seed}, the benchmark printed {difference} (benchmark.same_output)"
+        return Outcome("output_differs", f"{reason}; both are in the log", failures.describe(ran))
+    return series
 
 
 def _take_sample(
-    context: Context, series: Series, side: Side, seed: int, core: int | None
-) -> tuple[Sample, Ran] | Outcome:
+    context: Context, series: Series, guards: list[Guard], side: Side, seed: int, core: int | None
+) -> tuple[Ran, Sample] | Outcome:
     contract, tree = context.contract, side.workspace.tree
     benchmark = contract.benchmarks[series.benchmark]
-    guards = [guard for guard in contract.guards if guard.name in series.guards]
     files = readings.result_files(benchmark, guards)
     # With no sandbox, the other side could have written here since the last reset.
     if context.tier == "process" and (path := side.workspace.reset().damaged):
@@ -129,14 +154,7 @@ def _take_sample(
         return failures.of_command(context, side, ran, symptom)
     used = ran.finished.wall_seconds, ran.finished.cpu_seconds, ran.finished.peak_rss_bytes
     outputs = {readings.STDOUT: ran.stdout} | _collect(context, side, ran, files)
-    try:
-        sample = readings.read_sample(
-            benchmark, guards, Sample(*used, outputs, ran.stderr), ran.log.path
-        )
-    except Stop as stop:
-        symptom = Symptom(stop.code, f"gave no result ({stop.reason})")
-        return failures.of_command(context, side, ran, symptom)
-    return _reset(context, side) or (sample, ran)
+    return _reset(context, side) or (ran, Sample(*used, outputs, ran.stderr))
 
 
 def _collect(context: Context, side: Side, ran: Ran, files: list[str]) -> dict[str, Span]:

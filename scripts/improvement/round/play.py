@@ -16,7 +16,7 @@ from improvement.state import ledger
 from improvement.state.campaign import INTERRUPTED
 from improvement.state.ledger import Ledger
 from improvement.trees.snapshot import Delta
-from improvement.verdict import plan
+from improvement.verdict import cautions, plan
 
 
 def referee(
@@ -24,11 +24,8 @@ def referee(
 ) -> Record:
     """A `Stop` means that no round was opened."""
     delta = admit.take_candidate(context, check_baseline=True)
-    if not retry and (tried := book.tried.get(context.store.fingerprint(delta))):
-        reason = "round {} already tried this tree ({}); change it".format(*tried)
-        if tried[0] != context.incumbent and delta:
-            reason += ", or spend a round with --retry"
-        raise Stop("duplicate", reason, round=tried[0])
+    if tried := book.tried.get(context.store.fingerprint(delta)):
+        _refuse_duplicate(context, context.campaign.record(tried[0]), retry)
     opening = book.open_round(_opening(context, delta, note, author), context.store)
     try:
         try:
@@ -41,6 +38,19 @@ def referee(
         outcome = Outcome(stop.code, reason, stop.details.get("failure"))
     outcome = output.masked_outcome(outcome, context.executor.secrets)
     return book.close_round(_with_findings(context, opening.ended(outcome, context.clock.spent())))
+
+
+def _refuse_duplicate(context: Context, earlier: Record, retry: bool) -> None:
+    reason = f"round {earlier.round} already tried this tree ({earlier.code})"
+    if plan.is_final(earlier):
+        reason += ", and a luckier run would not undo what it saw; fix the cause in the tree"
+    elif retry:
+        return
+    elif earlier.round != context.incumbent and earlier.candidate.changes:
+        reason += "; change it, or spend a round with --retry"
+    else:
+        reason += "; change it"
+    raise Stop("duplicate", reason, round=earlier.round)
 
 
 def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outcome:
@@ -144,6 +154,7 @@ def _with_findings(context: Context, record: Record) -> Record:
         checks=journal.checks,
         series=journal.series,
         review=journal.review,
+        cautions=cautions.of_round(context.contract, record._replace(series=journal.series)),
         holdout=plan.holdout_result(context.contract, journal.series, record.control, record.code),
         **plan.figures(journal.series, record.control)._asdict(),
     )

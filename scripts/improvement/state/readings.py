@@ -1,12 +1,18 @@
 """From a command's logged output to what it says. `verify` repeats exactly this."""
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.model.contract import Benchmark, Contract, Gate, Guard, Reader, Step
-from improvement.model.series import Sample, Span
-from improvement.readers.read import read_number, read_text
+from improvement.model.series import Pair, Sample, Span, Units, guard_label
+from improvement.readers.members import UNNAMED
+from improvement.readers.read import count_passes, read_amounts, read_text
+from improvement.readers.tolerance import first_difference, in_words
+from improvement.readers.units import Amount
+from improvement.verdict import suite
 
 STDOUT = "-"
 MAX_READ = 16 << 20
@@ -39,35 +45,99 @@ def output_as_expected(step: Step | Gate, log: str, stdout: Span) -> bool:
     return re.search(step.expect_stdout, text, re.MULTILINE) is not None
 
 
-def read_sample(benchmark: Benchmark, guards: list[Guard], sample: Sample, log: str) -> Sample:
-    """Gives `sample` its readings, from the runner's measurements and its outputs in `log`."""
-    value, output, guarded = _number(benchmark.metric, sample, log), None, {}
-    if benchmark.relative and value <= 0:
-        problem = f"the metric is {value:g}, and a relative gain needs a positive one"
-        raise Stop("bad_metric", f"{problem} (min_absolute_gain allows any)")
-    if isinstance(same := benchmark.same_output, Reader):
-        text = read_text(same, _output(same, sample, log))
-        output = disk.sha256([text.encode("utf-8", "surrogatepass")])
-    elif same:
-        output = disk.sha256(disk.chunks(log, *sample.outputs[STDOUT]))
+def passes(gate: Gate, log: str, *streams: Span) -> int | None:
+    if gate.passes is None:
+        return None
+    return sum(count_passes(gate.passes, tail(log, span, MAX_READ).encode()) for span in streams)
+
+
+def difference(control: bytes, candidate: bytes, tolerance: float) -> str | None:
+    """Where two outputs differ by more than `tolerance`, in words."""
+    old, new = (text.decode("utf-8", "surrogateescape") for text in (control, candidate))
+    found = first_difference(old, new, tolerance)
+    return found and in_words(*found)
+
+
+def output_difference(benchmark: Benchmark, pair: Pair, log: str) -> str | None:
+    if pair.control.output == pair.candidate.output:
+        return None
+    samples = pair.control, pair.candidate
+    if benchmark.same_output is True and max(s.outputs[STDOUT][1] for s in samples) > MAX_READ:
+        return "something other than the control did"
+    old, new = (b"".join(_compared(benchmark, sample, log)) for sample in samples)
+    return difference(old, new, benchmark.tolerance)
+
+
+def units_of(benchmark: Benchmark, guards: list[Guard], control: Sample, log: str) -> Units:
+    """The holdout runs other work, so it takes only the limits that its own control keeps."""
+    metric, guarded = _amounts(benchmark.metric, control, log), {}
     for guard in guards:
-        try:
-            guarded[guard.name] = _number(guard.metric, sample, log)
-        except Stop as stop:
-            raise Stop("guard", f"for the guard {guard.name}, {stop.reason}") from None
-    return sample._replace(value=value, output=output, guards=guarded)
+        if benchmark.paths is None:
+            with _for_guard(guard):
+                guarded[guard.name] = _amounts(guard.metric, control, log)
+        else:
+            with suppress(Stop):
+                amounts = _amounts(guard.metric, control, log)
+                if all(guard.allows(amount.value) for amount in amounts.values()):
+                    guarded[guard.name] = amounts
+    return suite.units(benchmark.focus, metric, guarded)
 
 
-def _number(reader: Reader, sample: Sample, log: str) -> float:
-    if reader.measure:
-        if not (measured := float(getattr(sample, reader.measure))):
-            problem = f"{reader.measure} reads zero: too little, or not measured here"
-            raise Stop("bad_metric", f"{problem}; use wall_seconds, or a longer benchmark")
-        return measured
-    return read_number(reader, _output(reader, sample, log))
+def read_sample(
+    benchmark: Benchmark,
+    guards: list[Guard],
+    units: Units,
+    sample: Sample,
+    log: str,
+    *,
+    is_baseline: bool = False,
+) -> Sample:
+    """Gives `sample` its readings, from the runner's measurements and its outputs in `log`.
+
+    A bound that is not relative is in the baseline's unit, which must then be one and the same.
+    """
+    amounts = _amounts(benchmark.metric, sample, log)
+    values = suite.values(amounts, units.metric, scale=benchmark.relative or not is_baseline)
+    value = suite.metric(benchmark, values, units)
+    guarded: dict[str, float] = {}
+    output = disk.sha256(_compared(benchmark, sample, log)) if benchmark.same_output else None
+    for guard in [guard for guard in guards if guard.name in units.guards]:
+        with _for_guard(guard):
+            amounts, scale = _amounts(guard.metric, sample, log), guard.limit is None
+            own = suite.values(amounts, units.guards[guard.name], scale=scale or not is_baseline)
+        guarded |= {guard_label(guard.name, name): each for name, each in own.items()}
+    members = None if UNNAMED in values else values
+    return sample._replace(value=value, output=output, guards=guarded, members=members)
 
 
-def _output(reader: Reader, sample: Sample, log: str) -> bytes:
+@contextmanager
+def _for_guard(guard: Guard) -> Iterator[None]:
+    try:
+        yield
+    except Stop as stop:
+        raise Stop("guard", f"for the guard {guard.name}, {stop.reason}") from None
+
+
+def _compared(benchmark: Benchmark, sample: Sample, log: str) -> Iterable[bytes]:
+    if isinstance(same := benchmark.same_output, Reader):
+        return [read_text(same, output_for(same, sample, log)).encode("utf-8", "surrogateescape")]
+    return disk.chunks(log, *sample.outputs[STDOUT])
+
+
+def _amounts(reader: Reader, sample: Sample, log: str) -> dict[str, Amount]:
+    if not reader.measure:
+        return read_amounts(reader, output_for(reader, sample, log))
+    is_memory = reader.measure == "peak_rss_bytes"
+    if measured := float(getattr(sample, reader.measure)):
+        return {UNNAMED: Amount(measured, "B" if is_memory else "s")}
+    if is_memory:
+        problem = "this platform cannot measure peak_rss_bytes over processes that run together"
+        raise Stop("bad_metric", f"{problem}; have the benchmark print its memory, or use Linux")
+    problem = f"{reader.measure} reads zero: too little, or not measured here"
+    raise Stop("bad_metric", f"{problem}; use wall_seconds, or a longer benchmark")
+
+
+def output_for(reader: Reader, sample: Sample, log: str) -> bytes:
     source = reader.file or STDOUT
     if source not in sample.outputs:
         raise Stop("bad_metric", f"the sample wrote no regular file {source} within the limits")

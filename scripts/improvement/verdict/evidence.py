@@ -17,6 +17,7 @@ class Evidence:
         self.count = len(pairs)
         controls, candidates = (sorted(side) for side in zip(*pairs, strict=True))
         self.medians = Medians(_median(controls), _median(candidates))
+        self.worst = candidates[-1 if rule.direction == "lower" else 0]
         self.steady = candidates[0] == candidates[-1] and (
             rule.limit is not None or controls[0] == controls[-1]
         )

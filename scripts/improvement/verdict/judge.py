@@ -6,7 +6,7 @@ from typing import NamedTuple
 from improvement.base.amounts import exact
 from improvement.base.errors import Stop
 from improvement.model.series import Medians, Rule
-from improvement.verdict.bounds import SIGNS, STUDENT
+from improvement.verdict.bounds import SIGNS, STUDENT, t_needed
 from improvement.verdict.evidence import Evidence, pair_gain
 
 __all__ = ["Judgement", "judge", "pair_gain"]
@@ -95,6 +95,25 @@ def _guard(rule: Rule, seen: Evidence) -> tuple[str, str]:
     return "more", f"the reading is not shown to be within {bound}"
 
 
+def _limit(rule: Rule, seen: Evidence) -> tuple[str, str]:
+    bound = f"the limit of {rule.limit:.10g}"
+    if seen.gains[0] < 0:
+        return "fail", f"a sample read {seen.worst:.10g}, which is beyond {bound}"
+    return "pass", f"every sample is within {bound}"
+
+
+def _member(rule: Rule, seen: Evidence) -> tuple[str, str]:
+    """Only the estimate must be within the bound: to prove it of twenty would block real wins."""
+    bound = f"benchmark.max_member_loss ({exact(abs(rule.minimum), True)})"
+    if _reaches(seen.gain, rule):
+        return "pass", f"its loss is within {bound}"
+    # A refusal promises no error rate, so the quicker of the two tests will do.
+    high = min(seen.bounds(rule.rate)[1], seen.around_mean(t_needed(seen.count, rule.rate))[1])
+    if seen.steady or not _reaches(high, rule):
+        return "fail", f"its loss is beyond {bound}"
+    return "more", f"its loss may be beyond {bound}"
+
+
 def _recheck(rule: Rule, seen: Evidence) -> tuple[str, str]:
     low, high = seen.bounds(rule.rate)
     if not _reaches(high, rule):
@@ -117,7 +136,10 @@ def _screen(rule: Rule, seen: Evidence) -> tuple[str, str]:
 
 
 def _reaches(gain: float, rule: Rule) -> bool:
-    if gain <= 0 and rule.purpose != "guard":  # a tie is no gain, even with a minimum of zero
+    if gain <= 0 and rule.purpose not in (
+        "guard",
+        "member",
+    ):  # a tie is no gain, even with a minimum of zero
         return False
     return gain >= rule.minimum - _ROUNDING * abs(rule.minimum)
 
@@ -132,6 +154,8 @@ _DECIDERS = {
     "win": _win,
     "baseline": _baseline,
     "guard": _guard,
+    "limit": _limit,
+    "member": _member,
     "recheck": _recheck,
     "screen": _screen,
 }

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from improvement.base.amounts import amount
 from improvement.model.contract import Contract, Guard
-from improvement.model.record import Outcome
-from improvement.model.series import Medians, Rule, Series
-from improvement.verdict.rules import baseline_rule, guard_rule, win_rule
+from improvement.model.record import Outcome, Record
+from improvement.model.series import Medians, Rule, Series, Units, guard_label
+from improvement.verdict.rules import baseline_rule, guard_rule, member_rule, win_rule
+from improvement.verdict.series import broke_a_limit
 
 _NEXT_STEP = {
     "no_gain": "try a different change",
@@ -17,6 +18,8 @@ _NEXT_STEP = {
 _IF_STALE = (
     "this build reused the control's products, so if it may have missed your change, --retry"
 )
+# What these saw is the tree's own doing, however rarely it shows.
+_WRONG = ("gate_failed", "benchmark_failed", "output_differs", "holdout")
 
 
 class Figures(NamedTuple):
@@ -27,6 +30,7 @@ class Figures(NamedTuple):
     pairs: int | None = None
     medians: Medians | None = None
     gain_over_baseline: float | None = None
+    costs: dict[str, float] | None = None
 
 
 def new_series(
@@ -36,18 +40,35 @@ def new_series(
     benchmark = contract.benchmarks[key]
     rules = {guard.name: guard_rule(guard, benchmark) for guard in guards}
     log = f"{key}-against-{against}.log"
-    return Series(key, against, log, rule, rules, benchmark.max_ratio, [], [], None)
+    series = Series(key, against, log, rule, rules, benchmark.max_ratio, [], [], None)
+    return series._replace(member_rule=member_rule(benchmark, rule))
+
+
+def with_units(series: Series, units: Units) -> Series:
+    """A new series, once it is known which names its readers give."""
+    guards = {guard: units.guards[guard] for guard in series.guards if guard in units.guards}
+    rules = {guard_label(g, name): series.guards[g] for g in guards for name in guards[g]}
+    return series._replace(guards=rules, units=units._replace(guards=guards))
+
+
+def baseline_units(incumbent: Record, key: str) -> Units | None:
+    """An incumbent may print other units than those that the contract's bounds are meant in."""
+    return next((s.units for s in incumbent.series if s.benchmark == key and not s.against), None)
+
+
+def limits(contract: Contract) -> list[Guard]:
+    return [guard for guard in contract.guards if guard.limit is not None]
 
 
 def to_win(contract: Contract, key: str, incumbent: int) -> list[Series]:
-    """Guards are held against the baseline."""
+    """A loss is held against the baseline. A limit holds in every series."""
     benchmark = contract.benchmarks[key]
-    guards = contract.guards if key == "benchmark" else []
+    guards = contract.guards if key == "benchmark" else limits(contract)
     rule = win_rule(benchmark, contract.limits.max_rounds, bool(incumbent))
     if not incumbent:
         return [new_series(contract, key, 0, rule, guards)]
     return [
-        new_series(contract, key, incumbent, rule, []),
+        new_series(contract, key, incumbent, rule, limits(contract)),
         new_series(contract, key, 0, baseline_rule(benchmark), guards),
     ]
 
@@ -70,6 +91,7 @@ def figures(taken: list[Series], control: int) -> Figures:
         if series.benchmark == "benchmark" and (verdict := series.verdict):
             if series.against == control:
                 found = Figures(verdict.gain, verdict.interval, verdict.pairs, verdict.medians)
+                found = found._replace(costs=verdict.costs)
             if not series.against:
                 found = found._replace(gain_over_baseline=verdict.gain)
     return found
@@ -97,6 +119,11 @@ def refusal(series: Series) -> Outcome | None:
         seen = f"an estimated {amount(gain, relative)} gain over"
     step = _IF_STALE if series.warm else _NEXT_STEP[verdict.code]
     return Outcome(verdict.code, f"{seen} {control_name(series.against)}: {verdict.why}; {step}")
+
+
+def is_final(record: Record) -> bool:
+    """Whether the round saw something in its tree that no further round can clear."""
+    return record.code in _WRONG or any(map(broke_a_limit, record.series))
 
 
 def control_name(number: int) -> str:

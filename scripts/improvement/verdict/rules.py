@@ -29,14 +29,21 @@ def baseline_rule(benchmark: Benchmark) -> Rule:
 
 
 def guard_rule(guard: Guard, benchmark: Benchmark) -> Rule:
-    limit = guard.limit
     minimum = 0.0 - (guard.max_relative_loss or 0.0)
-    return _rule("guard", benchmark)._replace(
-        direction=guard.direction,
-        relative=limit is None,
-        minimum=minimum,
-        steady_minimum=minimum,
-        limit=limit,
+    rule = _rule("guard", benchmark)._replace(
+        direction=guard.direction, relative=True, minimum=minimum, steady_minimum=minimum
+    )
+    if guard.limit is None:
+        return rule
+    return rule._replace(purpose="limit", relative=False, limit=guard.limit, repeats=1)
+
+
+def member_rule(benchmark: Benchmark, of_mean: Rule) -> Rule:
+    """Its rate is shared out among the members once their number is known."""
+    minimum = 0.0 - benchmark.max_member_loss
+    rule = _rule("member", benchmark)._replace(relative=True, minimum=minimum)
+    return rule._replace(
+        steady_minimum=minimum, repeats=of_mean.repeats, max_repeats=of_mean.max_repeats
     )
 
 

@@ -1,32 +1,75 @@
 """What a series of pairs comes to, with its guards and defences. Pure; `verify` repeats it."""
 
-from improvement.model.series import Pair, Series, Verdict
+import math
+from statistics import median
+
+from improvement.model.series import Figure, Pair, Series, Verdict
 from improvement.verdict.judge import Judgement, judge
 
-DIFFERS = "the benchmark's output differs from the control's (benchmark.same_output)"
-
-
-def outputs_differ(pair: Pair) -> bool:
-    return pair.control.output != pair.candidate.output
+_LONGEST_NAME = 80  # in a reason
 
 
 def decide(series: Series) -> Verdict:
     """The verdict on the pairs so far."""
-    pairs, rule = series.pairs, series.rule
-    found = judge(rule, series.values, one_order=len({pair.first for pair in pairs}) == 1)
-    guards = {name: judge(own, series.guard_values(name)) for name, own in series.guards.items()}
-    code, why = _combine(found, guards)
+    pairs, rule, units = series.pairs, series.rule, series.units
+    one_order = len({pair.first for pair in pairs}) == 1
+    found = judge(rule, series.values, one_order)
+    guards = {name: _judge_guard(series, name) for name in series.guards}
+    members = _judge_members(series, one_order)
+    others = {f"guard {name}": each for name, each in guards.items()}
+    if not series.warm:  # where only `no_gain` counts, a member's loss would hide it
+        worst_first = sorted(members, key=lambda name: members[name].gain)
+        others |= {f"member {name}": members[name] for name in worst_first}
+    code, why = _combine(found, others)
     ratio = series.max_ratio
     if ratio and found.decision != "more" and _beyond(ratio, rule.direction, *found.medians):
         code = "implausible"
         why = f"{_medians(found)} is better by more than benchmark.max_ratio ({ratio:g})"
-    return Verdict(code, why, found.gain, found.interval, len(pairs), found.medians)
+    verdict = Verdict(code, why, found.gain, found.interval, len(pairs), found.medians)
+    if not units:
+        return verdict
+    return verdict._replace(
+        unit=units.mean or None,
+        members=_figures(members, units.metric),
+        guards=_figures(guards, units.by_guard_label),
+        costs=_costs(pairs),
+    )
 
 
-def _combine(verdict: Judgement, guards: dict[str, Judgement]) -> tuple[str | None, str]:
+def broke_a_limit(series: Series) -> bool:
+    limits = (name for name, rule in series.guards.items() if rule.purpose == "limit")
+    taken = series.warmup or series.pairs
+    return bool(taken) and any(_judge_limit(series, name).decision == "fail" for name in limits)
+
+
+def _judge_limit(series: Series, name: str) -> Judgement:
+    every = series._replace(pairs=series.warmup + series.pairs)
+    return judge(series.guards[name]._replace(repeats=1), every.guard_values(name))
+
+
+def _judge_guard(series: Series, name: str) -> Judgement:
+    rule, values = series.guards[name], series.guard_values(name)
+    if rule.purpose != "limit":
+        return judge(rule, values)
+    # Its figures compare the two sides, as every other guard's do.
+    change = judge(rule._replace(purpose="guard", limit=None, relative=True), values)
+    held = _judge_limit(series, name)
+    decision = held.decision if len(values) >= rule.repeats else "more"
+    return change._replace(decision=decision, why=held.why)
+
+
+def _judge_members(series: Series, one_order: bool) -> dict[str, Judgement]:
+    names, rule = series.pairs[0].control.members, series.member_rule
+    if not (names and rule):
+        return {}
+    rule = rule._replace(rate=rule.rate / len(names))
+    return {name: judge(rule, series.member_values(name), one_order) for name in names}
+
+
+def _combine(verdict: Judgement, others: dict[str, Judgement]) -> tuple[str | None, str]:
     def about(decision: str) -> str | None:
-        name = next((name for name, guard in guards.items() if guard.decision == decision), None)
-        return name and f"guard {name} ({_medians(guards[name])}): {guards[name].why}"
+        name = next((name for name, each in others.items() if each.decision == decision), None)
+        return name and f"{name[:_LONGEST_NAME]} ({_medians(others[name])}): {others[name].why}"
 
     if why := about("fail"):
         return "guard", why
@@ -35,6 +78,23 @@ def _combine(verdict: Judgement, guards: dict[str, Judgement]) -> tuple[str | No
     if why := about("undecided"):
         return "max_repeats", why
     return None if about("more") else "pass", verdict.why
+
+
+def _figures(found: dict[str, Judgement], units: dict[str, str]) -> dict[str, Figure] | None:
+    return {
+        name: Figure(each.gain, each.interval, each.medians, units[name] or None, each.decision)
+        for name, each in found.items()
+    } or None
+
+
+def _costs(pairs: list[Pair]) -> dict[str, float]:
+    """CPU time is summed, since a short sample may read zero. What reads zero is left out."""
+    sides = [pair.control for pair in pairs], [pair.candidate for pair in pairs]
+    used = {
+        "cpu": [math.fsum(sample.cpu_seconds for sample in side) for side in sides],
+        "memory": [median(sample.peak_rss_bytes for sample in side) for side in sides],
+    }
+    return {name: new / old for name, (old, new) in used.items() if old and new}
 
 
 def _beyond(ratio: float, direction: str, control: float, candidate: float) -> bool:
