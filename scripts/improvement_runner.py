@@ -45,6 +45,7 @@ FLAGS = {
     "gates-only": (None, "check scope, build and gates, and measure nothing"),
     "benchmark": ("COMMAND", "the command to time, quoted as for a shell"),
     "allow": ("PATH", "a file or folder that candidates may change; repeat it for more"),
+    "fix": (None, "rewrite the contract with the cures that are found, and try it again"),
     "json": (None, "print JSON on a terminal too"),
 }
 # What a command does, its flags ([optional], one|other) and an example.
@@ -56,8 +57,8 @@ COMMANDS = {
     ),
     "calibrate": (
         "try a contract before freezing it: does it work, and how noisy is it?",
-        "contract baseline",
-        "--contract ../contract.json --baseline .",
+        "contract baseline [fix]",
+        "--contract ../contract.json --baseline . --fix",
     ),
     "init": (
         "freeze a contract and a baseline",
