@@ -25,6 +25,7 @@ _DECISIONS: dict[str | None, tuple[str, str]] = {
 class Row(NamedTuple):
     kind: str  # member, metric or guard
     tone: str  # pass, fail, undecided, or none when no difference is shown
+    gain: float
     name: str
     before: str
     after: str
@@ -73,7 +74,8 @@ def _row(kind: str, name: str, figure: Figure, rule: Rule) -> Row:
     tone = "fail" if high < 0 or figure.decision == "fail" else "pass" if low > 0 else ""
     change = phrases.change(figure.gain, rule, unit) if figure.gain else "none"
     interval = phrases.span(figure.interval, rule, unit) if low != high else "no variation"
-    return Row(kind, tone, name, *phrases.readings(*figure.medians, unit), change, interval)
+    before, after = phrases.readings(*figure.medians, unit)
+    return Row(kind, tone, figure.gain, name, before, after, change, interval)
 
 
 def _guard(name: str, figure: Figure, rule: Rule) -> Row:

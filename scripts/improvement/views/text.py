@@ -6,7 +6,7 @@ from improvement.base.errors import Json
 from improvement.verdict.phrases import TIMES
 from improvement.views.size import FOR_PEOPLE, clip
 from improvement.views.table import Table
-from improvement.views.words import duration, visible
+from improvement.views.words import count, duration, visible
 
 _HEADLINE = ("status", "code", "reason", FOR_PEOPLE)
 _IN_TABLES = ("gain", "interval", "medians", "members", "guards", "gain_over_baseline")
@@ -60,6 +60,13 @@ def _lines(key: str, value: Any) -> list[str]:
         return [f"{state}: {left} and {duration(value['seconds_left'])} left"]
     if key == "costs":
         return [", ".join(f"{name} {ratio:.2f}{TIMES}" for name, ratio in value.items())]
+    if key == "changed":
+        return [f"{count(value['files'], 'file')}, +{value['added']:,} -{value['removed']:,}"]
+    if key == "machine":
+        load = " to ".join(f"{load:.1f}" for load in value["load"]) or "unknown"
+        return [f"{value['processor']}, {count(value['cores'], 'core')}, load {load}"]
+    if key == "versions":
+        return [f"{name}: {version}" for name, version in value.items()]
     if key == "waited":
         return [f"{duration(value)}, for another runner"]
     if key == "lineage":

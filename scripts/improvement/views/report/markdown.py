@@ -115,10 +115,10 @@ def _chosen(rounds: list[Round], write: Callable[[Round], str], room: int) -> li
 
 
 def _figures(table: Table | None, room: int) -> str:
-    """If not all fit, the metric and the guards have first call, and then the members that lost."""
+    """If not all fit, the metric and the guards have first call, and then the worst members."""
     if not table:
         return ""
-    ranked = sorted(table.rows, key=lambda row: (row.kind == "member", row.tone != "fail"))
+    ranked = sorted(table.rows, key=lambda r: (r.kind != "metric", r.kind == "member", r.gain))
     lines = (
         _row(clip(row.name, 200) + (row.remark and f" ({row.remark})"), *row.cells[1:])
         for row in ranked

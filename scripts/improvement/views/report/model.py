@@ -24,7 +24,7 @@ _ROUND_LINES, _WINNER_LINES = 200, 1000
 # `commands/report.py` writes no report unless this is so.
 VERIFIED = (
     "The evidence was verified when this report was written: the chain of records is whole, and "
-    "every stored file matches its checksum. `verify --head HEAD` also recomputes the verdicts."
+    "each file that it pins matches its checksum. `verify --head HEAD` also recomputes the verdicts."
 )
 
 
@@ -132,7 +132,7 @@ def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outc
         clip(" ".join(shlex.quote(word) if " " in word else word for word in argv), 200),
         pairs.table,
         [
-            f"Measured {pairs.doubt}.",
+            f"Measured {pairs.doubt}. Each change is the median of the pairs' changes.",
             "Stopping at a win flatters a gain; `recheck` measures it afresh.",
         ],
         round.cautions,

@@ -66,7 +66,7 @@ nav a:not(:hover) { text-decoration: none }
 .figures .aside { display: inline-block }
 .round .figures { font-size: 13px }
 .round .figures th, .round .figures td { padding: 3px 10px }
-.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)) }
+.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(96px, 1fr)) }
 .tiles > div { padding: 13px 0 13px 22px; box-shadow: -1px -1px var(--edge), 0 -1px var(--edge) }
 .tiles dt + dd { font-size: 19px; font-weight: 600; letter-spacing: -.01em }
 
@@ -86,7 +86,7 @@ summary:focus-visible { outline-offset: -2px }
 .number, .gain { flex: none; font-variant-numeric: tabular-nums }
 .number { color: var(--soft); min-width: 3ch }
 .note { flex: 1 }
-.gain { min-width: 104px; text-align: right; color: var(--soft) }
+.gain { min-width: 116px; text-align: right; color: var(--soft) }
 .accepted .gain { color: var(--good); font-weight: 600 }
 .badge { flex: none; color: var(--tone); background: var(--tint); border-radius: 99px;
   padding: 1px 10px; font-size: 12.5px; font-weight: 600 }
