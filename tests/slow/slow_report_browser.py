@@ -35,7 +35,7 @@ onload = () => {
     fetched: view.performance.getEntriesByType("resource").length,
     background: view.getComputedStyle(page.body).backgroundColor,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    clipped: all("svg text, circle, .gain:not(:empty), .badge, dd, .quote")
+    clipped: all("svg text, circle, .gain:not(:empty), .badge, dd, .quote, td, tbody th")
       .filter(outside).length,
     marks: all("#campaign svg a").length,
   });
@@ -60,7 +60,7 @@ class ReadersTest(ReportCase):
         for number in range(4, total + 1):
             head = disk.sha256([(self.state / f"rounds/{number - 1:03}/round.json").read_bytes()])
             folder = self.state / records.round_folder(number)
-            folder.mkdir()
+            shutil.copytree(self.state / "rounds/003", folder)
             sealed = records.seal(record | {"round": number, "previous": head})
             (folder / records.RECORD).write_bytes(sealed)
 
@@ -105,8 +105,9 @@ class ReadersTest(ReportCase):
         tags = [tag for tag, _ in Page(source).tags]
         own = "h2 h3 p ul li strong code pre details summary table thead tbody tr th td"
         self.assertEqual(set(tags), set(own.split()))
-        self.assertEqual([tags.count(tag) for tag in ("h2", "details", "td")], [1, 13, 12 * 5])
-        self.assertEqual(source.count("</details>"), 13)
+        folded = 13 + source.count("<summary>Programs and packages</summary>")
+        self.assertEqual([tags.count(tag) for tag in ("h2", "details", "td")], [1, folded, 12 * 5])
+        self.assertEqual(source.count("</details>"), folded)
         prose = Page(re.sub(r"(?s)<code.*?</code>", "", source)).text
         self.assertNotRegex(prose, r"[@#$`|]|GH-|example|smile|deadbeef")
 

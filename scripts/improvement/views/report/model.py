@@ -24,7 +24,8 @@ _ROUND_LINES, _WINNER_LINES = 200, 1000
 # `commands/report.py` writes no report unless this is so.
 VERIFIED = (
     "The evidence was verified when this report was written: the chain of records is whole, and "
-    "each file that it pins matches its checksum. `verify --head HEAD` also recomputes the verdicts."
+    "each file that it pins matches its checksum. "
+    "`verify --head HEAD` also recomputes the verdicts."
 )
 
 
