@@ -9,6 +9,7 @@ import subprocess
 
 from improvement.base import disk
 from improvement.state import records
+from tests import test_views
 from tests.outside import needs
 from tests.support import posix_only, wait_until, work
 from tests.test_report import HOSTILE, Page, ReportCase
@@ -87,6 +88,20 @@ class ReadersTest(ReportCase):
                 expected |= {"marks": total, "filtered": 1}
                 expected["background"] = "rgb(14, 17, 23)" if dark else "rgb(246, 247, 249)"
                 self.assertEqual(self.look(width, dark), expected)
+
+    @needs("chromium")
+    def test_a_suite_with_long_names(self):
+        names = ["x" * 200, HOSTILE.replace("\x1b", ""), "short"]
+        files = test_views.suite(**dict.fromkeys(names, 1e9)) | {
+            "checks/bench.py": test_views.BENCH
+        }
+        self.init(files, benchmark={"metric": test_views.SUITE}, guards=[test_views.HEAP])
+        for ns in (1234.5, 987654321):
+            self.evaluate(test_views.suite(**dict.fromkeys(names, ns)))
+        self.assertIn("x" * 200, self.report(".html"))
+        for width in (340, 640, 1200):
+            found = self.look(width, dark=False)
+            self.assertEqual((found["overflow"], found["clipped"]), (0, 0), width)
 
     @needs("cmark-gfm")
     def test_no_text_becomes_markup(self):

@@ -1,12 +1,12 @@
-"""Gains and readings as text."""
+"""Bare gains and numbers as text. `verdict/phrases.py` adds units and directions."""
 
 
-def amount(gain: float, relative: bool, sign: str = "") -> str:
+def amount(gain: float, relative: bool) -> str:
     """A measured gain. A small one keeps its digits, so that it never reads as a tie."""
     if not relative:
-        return number(gain, sign)
+        return number(gain)
     form = ".1f" if 0.001 <= abs(gain) < 1000 else ".2g"
-    return f"{gain * 100:{sign}{form}}%" if gain else "0%"
+    return f"{gain * 100:{form}}%" if gain else "0%"
 
 
 def exact(gain: float, relative: bool) -> str:
@@ -14,6 +14,6 @@ def exact(gain: float, relative: bool) -> str:
     return f"{gain * 100 + 0:g}%" if relative else f"{gain + 0:g}"
 
 
-def number(value: float, sign: str = "") -> str:
+def number(value: float) -> str:
     form = ",.0f" if 1000 <= abs(value) < 1e12 else ".4g"
-    return f"{value:{sign}{form}}" if value else "0"
+    return f"{value:{form}}" if value else "0"

@@ -11,6 +11,7 @@ from improvement.state.store import Store
 from improvement.trees.snapshot import Delta
 from improvement.verdict import phrases
 from improvement.verdict.plan import control_name
+from improvement.verdict.suite import in_focus
 from improvement.views import table, words
 from improvement.views.report import circumstances, diffs, rounds, terms
 from improvement.views.report.diffs import Diff
@@ -146,10 +147,10 @@ def _measure(benchmark: Benchmark, members: list[str]) -> str:
     """What the headline's figure is a figure of."""
     if len(members) < 2:
         return f"in {clip(members[0], 60) if members else table.metric_name(benchmark)}"
-    chosen = members
+    chosen = in_focus(benchmark.focus, members)
     whole = words.count(len(members), "benchmark")
     if len(chosen) == 1:
-        return f"in {clip(min(chosen), 60)}, one of {whole}"
+        return f"in {clip(chosen[0], 60)}, one of {whole}"
     return f"in the {table.MEAN} of {f'{len(chosen):,} of ' * (len(chosen) < len(members))}{whole}"
 
 

@@ -151,11 +151,13 @@ def _pairs(series: Series, contract: Contract) -> Pairs:
 
 def _checks(record: Record) -> list[Check]:
     steps = {  # a step that was repeated counts once
-        f"{step.kind} {step.name}": "pass" if step.passed else "fail"
-        for step in record.checks
-        if step.side == "candidate"
+        f"{step.kind} {step.name}": step for step in record.checks if step.side == "candidate"
     }
-    checks = [Check(result, name) for name, result in steps.items()]
+    checks = []
+    for name, step in steps.items():
+        counted = f" ({step.passes} passed, and {step.control_passes} on the control)"
+        is_counted = None not in (step.passes, step.control_passes)
+        checks.append(Check("pass" if step.passed else "fail", name + counted * is_counted))
     if record.holdout:
         checks.append(Check(record.holdout, "holdout"))
     if record.review:
