@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from improvement.state.ledger.companions import COMPANIONS
 from tests import ROOT
 from tests.support import CONTRACT, POSIX, PROJECT, CampaignTest, work, write
 
@@ -108,6 +109,7 @@ class CrashTest(CampaignTest):
             self.assertTrue(not reply or reply.exit_code, reply)
             self.expect(self.ask("verify"), "no_campaign")
             self.expect(self.cli(*arguments), "ready")
+        self.assertEqual({name: (self.state / name).read_text() for name in COMPANIONS}, COMPANIONS)
         self.check_ledger(self.expect(self.evaluate(self.winner), "gain_proven"))
 
     def set_round_scene(self):

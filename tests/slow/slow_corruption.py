@@ -6,6 +6,7 @@ from unittest import mock
 from improvement.audit import samples
 from improvement.commands import verify
 from improvement.state import records
+from improvement.state.ledger.companions import COMPANIONS
 from tests.crashes import CrashTest
 from tests.evidence import FIXTURE, WON, EvidenceTest, contents, corruptions
 from tests.support import CONTRACT, RUNNER, linux_only, python, work, write
@@ -31,7 +32,16 @@ class EveryFile(EvidenceTest, CrashTest):
         self.assertIn("rounds/002/open.json", files)
         # Until the round is recorded, its logs are unfinished writes.
         unfinished = [n for n in files if n.startswith("rounds/002") and n.endswith(".log")]
-        self.sweep("open round", {n: files[n] for n in files.keys() - {"lock", *unfinished}})
+        others = ("lock", *COMPANIONS)  # which are not evidence
+        self.sweep("open round", {n: files[n] for n in files.keys() - {*others, *unfinished}})
+        write(self.state, dict.fromkeys(others))
+        self.expect(self.ask("verify"), "ok")
+
+    def test_a_campaign_with_files_that_are_not_stored(self):
+        self.init({".gitignore": "*.bin\n", "checks/data.bin": "ignored"})
+        self.expect(self.evaluate(work(50) | {"notes": "refused"}), "out_of_scope")
+        files = contents(self.state)
+        self.sweep("not stored", {n: files[n] for n in files.keys() - {"lock", *COMPANIONS}})
 
 
 class EveryForgery(ForgeryTest):

@@ -20,7 +20,7 @@ _UNSTORED = "never stored, as Git ignores it or it holds credentials; copy it fr
 
 
 def run(
-    state: str, round: int | None, patch: str | None, tree: str | None, with_holdout: bool = False
+    state: str, round: int | None, patch: str | None, tree: str | None, with_holdout: bool
 ) -> Json:
     campaign = Campaign(state)
     standing = campaign.checked_summary() if round is None else campaign.summary_after(round)

@@ -131,7 +131,7 @@ def _exists_as_spelt(root: str, path: str) -> bool:
 
 def _list_files(scope: Scope, baseline: str, state: str) -> list[tuple[str, str]]:
     try:
-        files = sorted(scan.kinds(scope.walk(baseline, freezing=True)))
+        files = sorted(scan.kinds(scope.walk(baseline, freezing=True, ask=ask)))
     except Stop as stop:
         raise Stop("bad_baseline", stop.reason) from None
     inside = disk.relative_to(state, baseline)

@@ -53,7 +53,7 @@ class Store:
     def content(self, path: str, entry: str) -> Iterator[bytes]:
         size, digest = snapshot.size_of(entry), snapshot.digest_of(entry)
         name, start = f"{OBJECTS}/{digest}", 0
-        if path in self.unstored:
+        if self.unstored.get(path, "")[4:] == entry[4:]:
             yield from self._from_the_baseline(path, size, digest)
             return
         if self.base.get(path, "")[4:] == entry[4:]:

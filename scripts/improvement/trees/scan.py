@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from improvement.base import disk
 from improvement.base.paths import within
-from improvement.trees import git
 from improvement.trees.scope import Scope, refusal, too_large
 from improvement.trees.snapshot import Delta, Manifest, size_of
 
 MAX_BYTES = 8 << 30
-git_commit = git.commit
 
 Listing = Iterable[tuple[str, os.DirEntry[str]]]
 # Receives a file's path, kind, size and content while it is hashed, so that it is read once.
