@@ -34,8 +34,8 @@ def of_round(record: Record) -> Json:
     reply |= _fields(record, _FIGURES)
     if record.control in taken:
         reply |= by_name(taken[record.control].verdict, "members")
-    if 0 in taken:
-        reply |= by_name(taken[0].verdict, "guards")
+    for series in taken.values():  # the last, against the baseline, has every guard
+        reply |= by_name(series.verdict, "guards")
     reply |= _fields(record, _FINDINGS) | tables(list(taken.values()))
     reply |= {"failure": codec.encode(record.failure)} if record.failure else {}
     return reply | {"evidence": round_folder(record.round)}
