@@ -51,6 +51,7 @@ class Suites(ReportCase):
         self.assertEqual(incumbent["fingerprint"], self.record(1)["candidate"]["tree"])
         lost = self.expect(self.evaluate(suite(small=186000, large=2e3, same=50)), "guard")
         self.assertEqual(next(iter(lost["members"].items())), ("small", -29))
+        self.assertIn(f"small (30{TIMES} slower, 186 µs/op against 6.2 µs/op)", lost["reason"])
         page, text = Page(self.report(".html")), self.report(".md")
         self.assert_says(
             text.replace("`", ""),

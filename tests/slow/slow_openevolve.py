@@ -124,7 +124,7 @@ class OpenevolveTest(CampaignTest):
         pinned = (EXAMPLE / "requirements.txt").read_text().strip()
         self.assertEqual(f"openevolve=={importlib.metadata.version('openevolve')}", pinned)
         prompts = self.evolve(MEMORISED, PEEKING, HONEST, OVERFITTED, HONEST)
-        self.assertIn("an estimated gain of 0 over the baseline", prompts[0])
+        self.assertIn("no better than the baseline", prompts[0])
         self.assertRegex("".join(prompts), r"feedback: implausible: .*max_ratio")
         self.assertEqual(self.ask("status")["head"], self.head)  # the search spent nothing
 

@@ -2,7 +2,6 @@
 
 import os
 
-from improvement.base.amounts import amount
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import within
 from improvement.model.frozen import Frozen
@@ -43,13 +42,12 @@ def run(state: str, tree: str | None) -> Json:
         return _refused(result, tree) | facts
     verdict = result.verdict
     assert verdict
-    facts |= replies.figures(verdict)
+    facts |= replies.of_series(result)
     if verdict.code not in _CODES and (refusal := plan.refusal(result)):
         return _refused(refusal, tree) | facts
     if verdict.code == "pass":
         facts["cautions"] = cautions.of_series(frozen.contract, launcher.tier, result)
-    gain = amount(verdict.gain, frozen.contract.benchmark.relative)
-    reason = f"{gain} over the baseline on fresh samples: {verdict.why}{remark}"
+    reason = f"{plan.compared(result)} on fresh samples: {verdict.why}{remark}"
     return {"status": "ok", "code": _CODES[verdict.code or ""], "reason": reason} | facts
 
 

@@ -1,7 +1,6 @@
 """`screen`: a look at a candidate, off the record."""
 
 from improvement.base import identity
-from improvement.base.amounts import amount
 from improvement.base.errors import Json
 from improvement.changes.patch import write_patch
 from improvement.model.record import Outcome
@@ -46,10 +45,6 @@ def _screen(context: Context, gates_only: bool) -> Json | Outcome:
         return taken
     assert taken.verdict
     if taken.verdict.code in ("implausible", "guard") and (refusal := plan.refusal(taken)):
-        return replies.of_outcome(refusal) | replies.figures(taken.verdict)
-    gain, name = (
-        amount(taken.verdict.gain, contract.benchmark.relative),
-        plan.control_name(incumbent),
-    )
-    reason = f"an estimated gain of {gain} over {name}; only `evaluate` can accept it"
-    return {"status": "ok", "reason": reason} | replies.figures(taken.verdict) | changed
+        return replies.of_outcome(refusal) | replies.of_series(taken)
+    reason = f"{plan.compared(taken, proven=False)}; only `evaluate` can accept it"
+    return {"status": "ok", "reason": reason} | replies.of_series(taken) | changed

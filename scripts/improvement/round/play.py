@@ -1,7 +1,6 @@
 """One round on the record, from the candidate's checkout to the appended record."""
 
 from improvement.base import interrupts, machine
-from improvement.base.amounts import amount
 from improvement.base.errors import Stop, as_stop
 from improvement.model.record import Candidate, Machine, Outcome, Record
 from improvement.round import admit, failures, output, surroundings, versions
@@ -119,9 +118,8 @@ def _rehash(context: Context, sides: list[Side]) -> Outcome | None:
 def _accept(context: Context, candidate: Side) -> Outcome:
     context.clock.left()
     context.sides.keep(candidate)
-    gain = plan.figures(context.journal.series, context.incumbent).gain or 0.0
-    size = amount(gain, context.contract.benchmark.relative)
-    return Outcome("gain_proven", f"{size} better than {plan.control_name(context.incumbent)}")
+    won = next(filter(plan.decides, context.journal.series))  # the first is against the control
+    return Outcome("gain_proven", plan.compared(won))
 
 
 def _opening(context: Context, delta: Delta, note: str | None, author: str | None) -> Record:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from improvement.base.amounts import amount
 from improvement.model.contract import Contract, Guard
 from improvement.model.record import Outcome, Record
 from improvement.model.series import Medians, Rule, Series, Units, guard_label
+from improvement.verdict import phrases
 from improvement.verdict.rules import baseline_rule, guard_rule, member_rule, win_rule
 from improvement.verdict.series import broke_a_limit
 
@@ -113,12 +113,17 @@ def refusal(series: Series) -> Outcome | None:
     assert verdict and verdict.code
     if verdict.code == "pass":
         return None
-    gain, relative = verdict.gain, series.rule.relative
-    seen = f"{amount(abs(gain), relative)} {'better' if gain > 0 else 'worse'} than"
-    if not gain or verdict.interval[0] < 0 < verdict.interval[1]:
-        seen = f"an estimated {amount(gain, relative)} gain over"
     step = _IF_STALE if series.warm else _NEXT_STEP[verdict.code]
-    return Outcome(verdict.code, f"{seen} {control_name(series.against)}: {verdict.why}; {step}")
+    return Outcome(verdict.code, f"{compared(series)}: {verdict.why}; {step}")
+
+
+def compared(series: Series, *, proven: bool = True) -> str:
+    """Such as "3.1% better than round 2", for a series that has its verdict."""
+    verdict = series.verdict
+    assert verdict
+    is_rough = verdict.gain and (not proven or verdict.interval[0] < 0 < verdict.interval[1])
+    change = phrases.change(verdict.gain, series.rule, verdict.unit)
+    return f"{'an estimated ' * bool(is_rough)}{change} than {control_name(series.against)}"
 
 
 def is_final(record: Record) -> bool:

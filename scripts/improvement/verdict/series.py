@@ -2,11 +2,30 @@
 
 import math
 from statistics import median
+from typing import NamedTuple
 
-from improvement.model.series import Figure, Pair, Series, Verdict
+from improvement.model.series import Figure, Pair, Rule, Series, Verdict
+from improvement.verdict import phrases
 from improvement.verdict.judge import Judgement, judge
 
 _LONGEST_NAME = 80  # in a reason
+
+
+class _Other(NamedTuple):
+    """A guard or a member."""
+
+    name: str
+    found: Judgement
+    rule: Rule
+    unit: str | None
+
+    @property
+    def why(self) -> str:
+        seen = _medians(self.found, self.unit)
+        if self.rule.limit is None:
+            change = phrases.change(self.found.gain, self.rule._replace(relative=True), self.unit)
+            seen = f"{change}, {seen}"
+        return f"{self.name[:_LONGEST_NAME]} ({seen}): {self.found.why}"
 
 
 def decide(series: Series) -> Verdict:
@@ -16,22 +35,27 @@ def decide(series: Series) -> Verdict:
     found = judge(rule, series.values, one_order)
     guards = {name: _judge_guard(series, name) for name in series.guards}
     members = _judge_members(series, one_order)
-    others = {f"guard {name}": each for name, each in guards.items()}
+    of_guards, of_members = (units.by_guard_label, units.metric) if units else ({}, {})
+    others = [
+        _Other(f"guard {name}", each, series.guards[name], of_guards.get(name))
+        for name, each in guards.items()
+    ]
     if not series.warm:  # where only `no_gain` counts, a member's loss would hide it
         worst_first = sorted(members, key=lambda name: members[name].gain)
-        others |= {f"member {name}": members[name] for name in worst_first}
+        others += [_Other(f"member {n}", members[n], rule, of_members[n]) for n in worst_first]
     code, why = _combine(found, others)
     ratio = series.max_ratio
     if ratio and found.decision != "more" and _beyond(ratio, rule.direction, *found.medians):
         code = "implausible"
-        why = f"{_medians(found)} is better by more than benchmark.max_ratio ({ratio:g})"
+        medians = _medians(found, units.mean if units else None)
+        why = f"{medians} is better by more than benchmark.max_ratio ({ratio:g})"
     verdict = Verdict(code, why, found.gain, found.interval, len(pairs), found.medians)
     if not units:
         return verdict
     return verdict._replace(
         unit=units.mean or None,
-        members=_figures(members, units.metric),
-        guards=_figures(guards, units.by_guard_label),
+        members=_figures(members, of_members),
+        guards=_figures(guards, of_guards),
         costs=_costs(pairs),
     )
 
@@ -66,10 +90,9 @@ def _judge_members(series: Series, one_order: bool) -> dict[str, Judgement]:
     return {name: judge(rule, series.member_values(name), one_order) for name in names}
 
 
-def _combine(verdict: Judgement, others: dict[str, Judgement]) -> tuple[str | None, str]:
+def _combine(verdict: Judgement, others: list[_Other]) -> tuple[str | None, str]:
     def about(decision: str) -> str | None:
-        name = next((name for name, each in others.items() if each.decision == decision), None)
-        return name and f"{name[:_LONGEST_NAME]} ({_medians(others[name])}): {others[name].why}"
+        return next((other.why for other in others if other.found.decision == decision), None)
 
     if why := about("fail"):
         return "guard", why
@@ -105,6 +128,6 @@ def _beyond(ratio: float, direction: str, control: float, candidate: float) -> b
     return control != 0 and reached > abs(control) * ratio
 
 
-def _medians(verdict: Judgement) -> str:
-    control, candidate = (float(f"{median:.4g}") for median in verdict.medians)
-    return f"{candidate:.10g} against {control:.10g}"
+def _medians(verdict: Judgement, unit: str | None) -> str:
+    control, candidate = phrases.readings(*verdict.medians, unit)
+    return f"{candidate} against {control}"
