@@ -31,7 +31,7 @@ def problems(campaign: Campaign, planned: Series, series: Series, log: str) -> I
     try:
         if not is_old and (units := _units(campaign, planned, guards, series, log)):
             planned = plan.with_units(planned, units)
-        samples = (sample for pair in taken for _, sample in pair.in_order)
+        samples = (s for pair in taken for _, s in pair.in_order if _is_plain(campaign, s, log))
         is_read = all(_is_read(benchmark, guards, planned.units, each, log) for each in samples)
     except (Stop, Unreadable):
         is_read = False
@@ -40,7 +40,8 @@ def problems(campaign: Campaign, planned: Series, series: Series, log: str) -> I
     if series._replace(warmup=[], pairs=[], verdict=None) != planned:
         yield "was judged by a rule that the contract does not give"
     if verdict:
-        if any(readings.output_difference(benchmark, pair, log) for pair in taken):
+        plain = (p for p in taken if all(_is_plain(campaign, s, log) for _, s in p.in_order))
+        if any(readings.output_difference(benchmark, pair, log) for pair in plain):
             yield "judged outputs that differ"
         if not _close(encode(decide(series)._replace(why=verdict.why)), encode(verdict)):
             yield "has a verdict that its samples do not give"
@@ -55,8 +56,14 @@ def _units(
         return plan.baseline_units(campaign.record(planned.against), planned.benchmark)
     if not (taken := series.warmup + series.pairs):
         return series.units  # with no whole pair, nothing rests on them
+    if not _is_plain(campaign, taken[0].control, log):
+        return series.units
     benchmark = campaign.contract.benchmarks[planned.benchmark]
     return readings.units_of(benchmark, guards, taken[0].control, log)
+
+
+def _is_plain(campaign: Campaign, sample: Sample, log: str) -> bool:
+    return not readings.is_masked(campaign.contract, log, *sample.outputs.values())
 
 
 def _is_read(

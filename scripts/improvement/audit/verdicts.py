@@ -127,8 +127,12 @@ class Replay:
 
     def _passed(self, check: Check) -> bool:
         step, log, stdout = self.steps[check.kind, check.name], self._log(check.log), check.stdout
+        # Only the round could read through the masks, so there its own finding stands.
+        is_masked = readings.is_masked(self.contract, log, stdout, check.control_stdout)
+        if is_masked and not check.passed:
+            return False
         if isinstance(step, Gate):
-            if not (_is_same(step, check, log) and self._counts_enough(step, check)):
+            if not (_is_same(step, check, log, is_masked) and self._counts_enough(step, check)):
                 return False
         # The control's output, where it was logged, follows the command's end.
         ended = check.control_stdout and check.stderr and logs.succeeded(log, sum(check.stderr))
@@ -136,7 +140,7 @@ class Replay:
             check.exit_code == 0
             and logs.heading_start(log, stdout[0], "candidate", check.seed, step.argv) is not None
             and (ended or logs.ends_well(log))
-            and readings.output_as_expected(step, log, stdout)
+            and (is_masked or readings.output_as_expected(step, log, stdout))
         )
 
     def _counts_enough(self, gate: Gate, check: Check) -> bool:
@@ -147,6 +151,7 @@ class Replay:
         for each in (*own[-1:], check):
             log, streams = self._log(each.log), (each.stdout, each.stderr or (0, 0))
             is_read = each.passes == readings.passes(gate, log, *streams)
+            is_read = is_read or readings.is_masked(self.contract, log, *streams)
             self._require(is_read, "counts other tests than its log shows")
         is_due = own[-1].passes == check.control_passes if own else check.control_passes is not None
         self._require(is_due, "misreports the tests that the control passed")
@@ -161,14 +166,14 @@ class Replay:
             raise corrupt(f"{self.folder}/{RECORD}", problem)
 
 
-def _is_same(gate: Gate, check: Check, log: str) -> bool:
+def _is_same(gate: Gate, check: Check, log: str, is_masked: bool) -> bool:
     """Whether the gate printed what the control did, as far as the contract asks."""
     if not gate.same_output:
         return True
     spans = check.control_stdout or check.stdout, check.stdout
     if disk.sha256(disk.chunks(log, *spans[0])) != check.control_sha256:
         return False
-    if not check.control_stdout:
+    if not check.control_stdout or is_masked:
         return True
     old, new = (b"".join(disk.chunks(log, *span)) for span in spans)
     return not readings.difference(old, new, gate.tolerance)

@@ -136,3 +136,6 @@ def _spellings(character: str) -> bytes:
 def _mask(number: int) -> bytes:
     """It has no digit, which a reader or a tolerance could take for a number."""
     return MARK + bytes(ord("a") + int(digit) for digit in str(number)) + b"***"
+
+
+NO_SECRETS = Secrets([])

@@ -27,7 +27,7 @@ def changeable(context: Context) -> list[str]:
     if all(map(contract.protects, contract.allowed_changes)):
         raise Stop("cannot_accept", "protected_paths cover all of allowed_changes; protect less")
     files = {
-        p: entry for p, entry in store.base.items() if contract.may_change(p) and is_file(entry)
+        p: entry for p, entry in store.archived.items() if contract.may_change(p) and is_file(entry)
     }
     if contract.change_policy.editable_regions:
         files = {p: e for p, e in files.items() if START.encode() in b"".join(store.content(p, e))}

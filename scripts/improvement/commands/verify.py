@@ -31,6 +31,8 @@ def run(state: str, head: str | None) -> Json:
     if head and not pinned:
         raise _mismatch()
     reason = f"every checksum matches, and {newest.records} rounds were recomputed"
+    if campaign.contract.env.pass_:
+        reason += "; output in which a value of env.pass is masked was not read again"
     if head and (later := newest.records - heads.index(head)):
         reason += f"; the last {later} came after the head that you gave"
     if campaign.has(round_folder(newest.records + 1)):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from improvement.base import disk
+from improvement.base.masks import NO_SECRETS, Secrets
 from improvement.model.contract import Gate
 from improvement.model.record import Outcome
 from improvement.round import failures, output, steps
@@ -50,11 +51,12 @@ def run_gate(
     context: Context, side: Side, number: int, gate: Gate, like: Given | None, *, must_fail: bool
 ) -> Given | Outcome:
     ran = steps.run_step(context, side, "gate", number, gate)
-    passes = readings.passes(gate, ran.log.path, ran.stdout, ran.stderr)
+    secrets = context.executor.secrets
+    passes = readings.passes(gate, ran.log.path, ran.stdout, ran.stderr, secrets=secrets)
     given = Given(*_printed(ran, gate), steps.planted(context, side), passes)
     symptom = steps.symptom_of(context, ran, "gate", gate)
     if not must_fail:
-        symptom = symptom or _too_few(gate, given, like) or _differs(gate, given, like)
+        symptom = symptom or _too_few(gate, given, like) or _differs(gate, given, like, secrets)
     if must_fail and ran.finished.problem in ("", "timeout"):
         symptom = (
             None if symptom else Symptom("gate_failed", "has fails_on_baseline, yet it passed")
@@ -64,9 +66,7 @@ def run_gate(
     if like:
         check = check._replace(control_sha256=like.sha256 or None, control_passes=like.passes)
         if not symptom and given.sha256 != like.sha256:  # `verify` needs more than the hash
-            span = output.append(
-                ran.log, "the control's output", [like.start], context.executor.secrets
-            )
+            span = output.append(ran.log, "the control's output", [like.start], NO_SECRETS)
             check = check._replace(control_stdout=span)
     context.journal.note_check(check)
     if symptom:
@@ -94,10 +94,10 @@ def _too_few(gate: Gate, given: Given, like: Given | None) -> Symptom | None:
     return Symptom("gate_failed", "printed nothing that counts a passed test", advice)
 
 
-def _differs(gate: Gate, given: Given, like: Given | None) -> Symptom | None:
+def _differs(gate: Gate, given: Given, like: Given | None, secrets: Secrets) -> Symptom | None:
     if not like or given.sha256 == like.sha256:
         return None
-    difference = readings.difference(like.start, given.start, gate.tolerance)
+    difference = readings.difference(like.start, given.start, gate.tolerance, secrets)
     if not difference and all(disk.sha256([each.start]) == each.sha256 for each in (like, given)):
         return None
     what = f"{difference}," if difference else "something other than the control did"

@@ -112,7 +112,7 @@ def _take_pair(
     seed, core = fresh_seed(), process.free_core()
     sides = {"control": control, "candidate": candidate}
     taken = {name: _take_sample(context, series, guards, sides[name], seed, core) for name in order}
-    samples = []
+    samples, secrets = [], context.executor.secrets
     for name, side in sides.items():  # if the control fails too, the fault is the contract's
         if isinstance(result := taken[name], Outcome):
             return result
@@ -120,18 +120,20 @@ def _take_pair(
         log, is_baseline = ran.log.path, side is control and not series.against
         try:
             if not (units := series.units):
-                units = readings.units_of(benchmark, guards, sample, log)
+                units = readings.units_of(benchmark, guards, sample, log, secrets)
                 series = plan.with_units(series, units)
                 context.journal.note_series(series)
             samples.append(
-                readings.read_sample(benchmark, guards, units, sample, log, is_baseline=is_baseline)
+                readings.read_sample(
+                    benchmark, guards, units, sample, log, secrets, is_baseline=is_baseline
+                )
             )
         except Stop as stop:
             symptom = Symptom(stop.code, f"gave no result ({stop.reason})")
             return failures.of_command(context, side, ran, symptom)
     pair = Pair(seed, order[0], core, *samples)
     (series.pairs if is_counted else series.warmup).append(pair)
-    if difference := readings.output_difference(benchmark, pair, log):
+    if difference := readings.output_difference(benchmark, pair, log, secrets):
         reason = f"with seed {seed}, the benchmark printed {difference} (benchmark.same_output)"
         return Outcome("output_differs", f"{reason}; both are in the log", failures.describe(ran))
     return series

@@ -23,8 +23,9 @@ def run_step(context: Context, side: Side, kind: str, number: int, step: Step | 
 
 
 def symptom_of(context: Context, ran: Ran, kind: str, step: Step | Gate) -> Symptom | None:
+    secrets = context.executor.secrets
     symptom = failures.of_process(ran, f"{kind}_failed", context.contract.limits)
-    if not symptom and not output_as_expected(step, ran.log.path, ran.stdout):
+    if not symptom and not output_as_expected(step, ran.log.path, ran.stdout, secrets):
         return Symptom(f"{kind}_failed", f"printed nothing that matches {step.expect_stdout!r}")
     return symptom
 
