@@ -134,7 +134,7 @@ def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outc
         clip(" ".join(shlex.quote(word) if " " in word else word for word in argv), 200),
         pairs.table,
         [
-            f"Measured {pairs.doubt}. Each change is the median of the pairs' changes.",
+            f"Measured {pairs.doubt}. Each change is the median over the pairs.",
             "Stopping at a win flatters a gain; `recheck` measures it afresh.",
         ],
         round.cautions,
