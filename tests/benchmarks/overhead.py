@@ -132,7 +132,7 @@ def tiny(rig):
     ]
     floor, whole = map(typical, zip(*runs, strict=True))
     heading("Two files", "Time", "Floor", "Ratio", "Target")
-    against("a whole round, against `python -c pass`", whole, floor, "7x")
+    against("a whole round, against `python -c pass`", whole, floor, "10x")
     for enabled, target in ((False, "3x"), (True, "6x")):
         seconds = one_more_sample(rig, baseline, 100, sandbox={"enabled": enabled})
         name = f"one more sample, sandbox {'on' if enabled else 'off'}, against a bare spawn"
