@@ -51,6 +51,25 @@ class Resets:
         self.expect(self.evaluate(work(50)), "gain_proven")
 
 
+@linux_only
+class WithManyFolders(Resets, tiers.Process):
+    """Only those folders are looked at that the kernel reports."""
+
+    def init(self, files=None, *flags, **contract):
+        many = {f"many/{number}/deep/file": "" for number in range(300)}
+        return super().init(many | (files or {}), *flags, **contract)
+
+    def test_a_folder_that_was_made_again_is_still_watched(self):
+        litters = (
+            "import os, shutil, sys\nassert os.listdir('out/deep') == ['built']\n"
+            "if sys.argv[1:] and int(sys.argv[1]) % 2: shutil.rmtree('out')\n"
+            "elif sys.argv[1:]: open('out/deep/memo', 'w')"
+        )
+        build = [{"name": "b", "argv": python("-c", BUILD)}]
+        self.init(work(extra=litters), build=build, ignore=["out"], benchmark={"repeats": 12})
+        self.expect(self.evaluate(work(50, extra=litters)), "gain_proven")
+
+
 class InNamespaces(Resets, tiers.Unprivileged):
     pass
 

@@ -19,6 +19,7 @@ from improvement.base.errors import Stop
 from improvement.base.paths import parents
 from improvement.state.archive import MODIFIED
 from improvement.workspace.cache_folder import CacheFolder
+from improvement.workspace.folder_watch import FolderWatch
 
 NEW_FOLDER = (MODIFIED * 10**9, 0o755)
 
@@ -54,6 +55,7 @@ class Products:
         self.marked = Mark({}, {})
         self._inodes: dict[str, int] = {}
         self._since = 0
+        self._watch = FolderWatch(home)
 
     def saved(self) -> tuple[Mark, dict[str, int], int]:
         return self.marked, self._inodes, self._since
@@ -65,7 +67,7 @@ class Products:
         """What of the mark has changed, parents first. None stands for what is gone."""
         found: dict[str, os.stat_result | None] = {}
         lost: set[str] = set()
-        for path in (*self.marked.folders, *self.marked.files):
+        for path in (*self._watch.in_doubt(self.marked.folders), *self.marked.files):
             is_cut_off = lost and path.rpartition("/")[0] in lost
             info = None if is_cut_off else disk.lstat(f"{self._home}/{path}")
             if not info or getattr(info, CHANGED) >= self._since or self.is_replaced(path, info):
@@ -74,6 +76,7 @@ class Products:
                     lost.add(path)
                 elif ~info.st_mode & 0o700:
                     os.chmod(f"{self._home}/{path}", info.st_mode | 0o700)
+        self._watch.keep_in_doubt(found)
         return found
 
     def is_replaced(self, path: str, info: os.stat_result | None) -> bool:
@@ -90,7 +93,8 @@ class Products:
 
     def mark(self, keep: Callable[[str], bool] = bool) -> None:
         """Adopts what is there now, but removes the additions that `keep` turns down."""
-        disturbed = self.disturbed()
+        if not (disturbed := self.disturbed()):
+            return
         new = self.marked.only(lambda path: path not in disturbed)
         pending = [*(path for path, info in disturbed.items() if info), *self.added(disturbed)]
         for path in pending:

@@ -6,7 +6,6 @@ A side goes through `fill`, the build, `finish_build`, the gates and `finish_gat
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from improvement.base import disk
@@ -205,10 +204,11 @@ class Workspace:
 
     def _differing(self, entries: Entries) -> list[str]:
         def is_same(path: str, entry: str) -> bool:
-            with suppress(OSError):
-                read = scan.file_entry if is_file(entry) else scan.link_entry
+            read = scan.link_entry if entry.startswith("link:") else scan.file_entry
+            try:
                 return read(f"{self.tree}/{path}") == entry
-            return False
+            except OSError:
+                return False
 
         return [path for path, entry in entries if not is_same(path, entry)]
 
