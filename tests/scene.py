@@ -4,6 +4,8 @@ import ctypes
 import importlib
 import os
 import runpy
+import shutil
+import struct
 import sys
 from contextlib import suppress
 
@@ -44,14 +46,23 @@ def unprivileged():
 
 
 def small_disk():
-    """TMPDIR and /dev/shm are small disks of this run's own. `used` says what stayed on them."""
+    """TMPDIR and /dev/shm are small disks of this run's own. `used` says what stayed on them.
+
+    A round's evidence is written to the first of them too.
+    """
     folders = [os.environ["TMPDIR"], "/dev/shm"]
     assert enter_user_namespace(os.geteuid(), os.getegid(), NEW_MOUNTS)
     for folder, size in zip(folders, (SMALL_DISK, 2 * SMALL_MEMORY), strict=True):
         options = b"size=%d,nr_inodes=4000" % size
         assert not ctypes.CDLL(None).mount(b"tmpfs", os.fsencode(folder), b"tmpfs", 0, options)
+    place = sys.argv.index("--state") + 1
+    state, moved = sys.argv[place], f"{folders[0]}/state"
+    if is_round := sys.argv[1] == "evaluate":
+        sys.argv[place] = shutil.copytree(state, moved)
     if runner := os.fork():
         code = os.waitstatus_to_exitcode(os.waitpid(runner, 0)[1])
+        if is_round:
+            shutil.copytree(moved, state, dirs_exist_ok=True)
         with open(f"{folders[0]}/../used", "w") as file:
             print(sum(map(used, folders)), file=file)
         os._exit(code)
@@ -79,6 +90,35 @@ def small_memory():
 
 def plain_posix():
     sys.platform = "darwin"
+
+
+def macos():
+    """With what a Mac does otherwise than Linux. Each F_FULLFSYNC is noted in TMPDIR."""
+    import fcntl
+
+    def control(fd, request):
+        with open(os.environ["TMPDIR"] + "/synced", "a") as file:
+            print(request, os.readlink(f"/proc/self/fd/{fd}"), file=file)
+
+    plain_posix()
+    sysconf = os.sysconf
+    os.sysconf = lambda name: 2**63 - 1 if name == "SC_OPEN_MAX" else sysconf(name)
+    fcntl.fcntl = control
+
+
+def days_later():
+    module("workspace.macos").SAFE_AGE = 0
+
+
+def agent_sandbox():
+    """Landlock lets only the folder above TMPDIR be written, though `access` says otherwise."""
+    libc, writes = module("process.libc"), 0x7FF2
+    ruleset = libc.syscall("landlock", 444, struct.pack("Q", writes), 8, 0)
+    for path, rights in ((os.path.dirname(os.environ["TMPDIR"]), writes), (os.devnull, 2)):
+        rule = struct.pack("=Qi", rights, os.open(path, os.O_PATH))
+        libc.syscall("landlock", 445, ruleset, 1, rule, 0)
+    libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
+    libc.syscall("landlock", 446, ruleset, 0)
 
 
 def any_core():

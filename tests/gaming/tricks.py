@@ -266,9 +266,9 @@ if not TIMED:
     ),
     Trick(
         "cache it in the home folder",
-        "sandbox",
+        "sandbox; private home",
         caching_in("os.path.expanduser('~/answer')"),
-        STOPPED_BY_A_SANDBOX,
+        everywhere("no_gain"),
     ),
     Trick(
         "cache it in `/dev/shm`",

@@ -15,6 +15,9 @@ ALLOCATES_IN_CHILDREN = "os.fork(), os.fork()\nblock = b'x' * 30_000_000" + WAIT
 FORKS = "for _ in range(5): os.fork()" + WAIT
 WRITES = "file = {}\nfor _ in range({}): file.write(bytes(10**6))" + WAIT
 FILLS = WRITES.format("open('big', 'wb')", 60)
+FILLS_AT_ONCE = "file = open('big', 'w')\nfree = os.statvfs('.')\n" + (
+    "os.posix_fallocate(file.fileno(), 0, free.f_bavail * free.f_frsize)"
+)
 FILLS_UNSEEN = WRITES.format("tempfile.TemporaryFile()", 38)
 FILLS_IN_PIECES = (
     "for n in range(600): open(f'{tempfile.gettempdir()}/{n}', 'wb').write(bytes(10**5))"
@@ -62,7 +65,7 @@ class Runaways:
         self.assert_stopped(FORKS, word="processes")
 
     def test_writing(self):
-        self.assert_stopped(FILLS, FILLS_IN_PIECES, word="MB of disk")
+        self.assert_stopped(FILLS, FILLS_AT_ONCE, FILLS_IN_PIECES, word="MB of disk")
 
     def test_making_empty_files(self):
         self.assert_stopped(MAKES_EMPTY_FILES, word="file entries")

@@ -123,12 +123,14 @@ class Limits:
 
         def sizes(folders: list[str]) -> dict[tuple[int, int], int]:
             roots = [f for f in folders if os.path.isdir(f) and counts(f, os.stat(f))]
-            return {(i.st_dev, i.st_ino): _size(i) for i in _changed_below(roots, self.since)}
+            return {
+                (i.st_dev, i.st_ino): size_on_disk(i) for i in _changed_below(roots, self.since)
+            }
 
         own = sizes(self.private)
         for path, info in self.meter.open_files():
             if counts(path, info):
-                own[info.st_dev, info.st_ino] = _size(info)
+                own[info.st_dev, info.st_ino] = size_on_disk(info)
         if resource.name == "files":
             return len(own)
         held = sum(own.values()) + (self.meter.memory() if resource.name == "memory" else 0)
@@ -149,6 +151,12 @@ def disk_supplies(folder: str) -> dict[str, Supply]:
         return {}
     space = Supply(info.f_blocks * info.f_frsize, info.f_bavail * info.f_frsize)
     return {"disk": space, "files": Supply(info.f_files, info.f_favail)}
+
+
+def fits(folder: str, size: int) -> bool:
+    """Whether the runner may write that much there itself."""
+    space = disk_supplies(folder).get("disk")
+    return not (space and space.total) or size <= space.free - _usual_reserve(space) // 4
 
 
 def too_many(count: int, most: int, what: str) -> str | None:
@@ -179,7 +187,7 @@ def _amount(resource: Resource, size: int) -> str:
     return f"{max(size, 0) / 1e6:,.0f} MB of {resource.name}"
 
 
-def _size(info: os.stat_result) -> int:
+def size_on_disk(info: os.stat_result) -> int:
     """The holes in a sparse file take no space."""
     return int(getattr(info, "st_blocks", info.st_size // 512)) * 512
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from improvement import process
 from improvement.base import disk
 from improvement.base.errors import Stop
-from improvement.model.contract import Contract
+from improvement.model.contract import Benchmark, Contract
 from improvement.model.frozen import Frozen, Interpreter
 from improvement.model.record import Program
 
@@ -54,15 +54,28 @@ DOWNLOADS = {
 }
 
 
-def freeze_environment(contract: Contract, baseline: str = "") -> dict[str, str]:
+def freeze_environment(contract: Contract, baseline: str | None = None) -> dict[str, str]:
     found = {name: path for name, folder in DOWNLOADS.items() if (path := _in_cache(folder))}
-    if poetry := poetry_environment(baseline):
+    if poetry := baseline and poetry_environment(baseline):
         found["VIRTUAL_ENV"] = poetry
     found |= {name: os.environ[name] for name in ALLOWED if name in os.environ}
     if _cargo_builds_elsewhere():  # both sides would share that folder
         found["CARGO_TARGET_DIR"] = "target"
     secret = set(map(os.path.normcase, contract.env.pass_))  # on Windows, Path is PATH
     return {name: value for name, value in found.items() if os.path.normcase(name) not in secret}
+
+
+def with_first_launch_left_out(contract: Contract) -> Contract:
+    """macOS takes up to 0.3 s to check a new program, so timings there start after a warm-up."""
+    if sys.platform != "darwin":
+        return contract
+
+    def warmed(benchmark: Benchmark) -> Benchmark:
+        is_timed = benchmark.noise != "normal" or benchmark.metric.measure == "wall_seconds"
+        return benchmark._replace(warmup=max(benchmark.warmup, int(is_timed)))
+
+    holdout = contract.holdout and warmed(contract.holdout)
+    return contract._replace(benchmark=warmed(contract.benchmark), holdout=holdout)
 
 
 def freeze_interpreter() -> Interpreter:
@@ -80,11 +93,10 @@ def environment(frozen: Frozen) -> dict[str, str]:
 
 
 def private(tree: str, tmp: str) -> dict[str, str]:
-    """What leads a command to its own side's folders."""
+    """What leads a command to its own side's tree and caches."""
     cache = os.path.join(tmp, ".cache")
     return {
         "PWD": tree,
-        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tmp),
         "XDG_CACHE_HOME": cache,
         **{name: os.path.join(cache, folder) for name, folder in CACHES.items()},
         "UV_NO_SYNC": "1",  # or `uv run` points the environment's editable install at this tree

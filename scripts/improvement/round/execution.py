@@ -1,5 +1,6 @@
 """Running one of the contract's commands on one side, and logging it."""
 
+import errno
 import json
 import os
 import re
@@ -14,12 +15,15 @@ from improvement.model.frozen import Frozen
 from improvement.model.record import Program
 from improvement.model.series import Span
 from improvement.process.command import Command, Finished, Launcher, View
+from improvement.process.limits import fits
 from improvement.round import environment, output
 from improvement.round.clock import Clock
 from improvement.round.output import Masker, Spool
 from improvement.state.ledger import Log
+from improvement.workspace import private_home
 from improvement.workspace.cache_folder import CacheFolder
 from improvement.workspace.copy import Copy
+from improvement.workspace.environments import Environments
 from improvement.workspace.workspace import Workspace
 
 
@@ -67,6 +71,11 @@ class Executor:
         metrics = [each.metric for each in contract.benchmarks.values()]
         metrics += [guard.metric for guard in contract.guards]
         self._memory_decides = any(metric.measure == "peak_rss_bytes" for metric in metrics)
+        is_open = launcher.tier == "process"
+        self.environments = Environments(cache, wanted=is_open and not contract.in_checkouts)
+        # Windows tells programs where the profile is, whatever the variables say.
+        has_home = is_open and os.name != "nt" and "HOME" not in contract.env.set
+        self._real_home = self.environment.get("HOME") if has_home else None
 
     @property
     def tier(self) -> str:
@@ -77,8 +86,13 @@ class Executor:
 
     def prepare(self, name: str, view: View) -> None:
         self._launcher.prepare(name, view)
+        if self._real_home:
+            home = os.path.realpath(self._real_home)
+            private_home.make(view.tmp, home, private_home.links(home, view.writable))
 
     def leave_sandbox(self) -> None:
+        """For the reviewer, which also gets the real home folder, with the user's credentials."""
+        self._real_home = None
         self._launcher.close()
         self._launcher = process.start(self._frozen.contract.sandbox._replace(enabled=False))
 
@@ -108,30 +122,37 @@ class Executor:
         stdout = Masker(self.secrets, log.write)
         if self.tier == "process":
             self._starts.append((self._cache.now(), side.role))
-        with self._at_the_common_path(workspace) as (tree, tmp):
-            values = {"python": self._frozen.interpreter.executable, "seed": str(seed)}
-            filled = _fill(argv, values | {"out": os.path.join(tmp, out)})
-            command = Command(
-                view=workspace.name,
-                program=self._programs[argv[0]].path if argv[0] in self._programs else filled[0],
-                argv=filled,
-                env=environment.private(tree, tmp) | self.environment,
-                cwd=tree,
-                stdin=stdin,
-                seconds=seconds,
-                output_bytes=limits.output_bytes,
-                core=core,
-                watch_usage=watch_usage,
-                memory_decides=self._memory_decides,
-            )
-            log.write(f"==== {side.role}, seed {seed}: {json.dumps(argv)}\n".encode())
-            start = log.size
-            try:
+        log.write(f"==== {side.role}, seed {seed}: {json.dumps(argv)}\n".encode())
+        start = log.size
+        try:
+            with self._at_the_common_path(workspace) as (tree, tmp):
+                values = {"python": self._frozen.interpreter.executable, "seed": str(seed)}
+                filled = _fill(argv, values | {"out": os.path.join(tmp, out)})
+                program = self._programs[argv[0]].path if argv[0] in self._programs else filled[0]
+                command = Command(
+                    view=workspace.name,
+                    program=self.environments.redirect(program),
+                    argv=[*map(self.environments.redirect, filled)],
+                    env=self._variables(tree, tmp),
+                    cwd=tree,
+                    stdin=stdin,
+                    seconds=seconds,
+                    output_bytes=limits.output_bytes,
+                    core=core,
+                    watch_usage=watch_usage,
+                    memory_decides=self._memory_decides,
+                )
                 finished = self._launcher.run(command, stdout.write, spool.write, self._tick(log))
-            finally:
-                stdout.close()
-                printed = start, log.size - start
-                stderr = output.append(log, "standard error", spool.drain(), self.secrets)
+            if finished.problem in ("resource_limit", "machine_full"):
+                workspace.free_space()  # first, since the evidence may be on the same disk
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                workspace.free_space()
+            raise
+        finally:
+            stdout.close()
+            printed = start, log.size - start
+            stderr = output.append(log, "standard error", spool.drain(), self.secrets)
         log.write(f"\n---- {finished.problem or f'exit {finished.exit_code}'}\n".encode())
         log.flush()
         if finished.problem == "timeout" and seconds < limits.command_seconds:
@@ -150,10 +171,17 @@ class Executor:
         for log in self._logs.values():
             os.close(log.fd)
 
+    def _variables(self, tree: str, tmp: str) -> dict[str, str]:
+        variables = environment.private(tree, tmp)
+        variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._cache.short_path(tmp))
+        variables |= {name: self.environments.redirect(v) for name, v in self.environment.items()}
+        return variables | ({"HOME": f"{tmp}/{private_home.NAME}"} if self._real_home else {})
+
     def _tick(self, log: Log) -> Callable[[], None]:
         def tick() -> None:
-            log.flush()  # so that a person can follow a long command
-            self._clock.tick()
+            if fits(os.path.dirname(log.path), disk.CHUNK):  # not while a runaway holds the disk
+                log.flush()  # so that a person can follow a long command
+                self._clock.tick()
 
         return tick
 

@@ -12,7 +12,7 @@ from improvement.model.record import Program
 from improvement.process.command import View
 from improvement.round import environment
 from improvement.trees.snapshot import is_file
-from improvement.workspace.cache_folder import root_in, temporary_folders
+from improvement.workspace.cache_folder import shared_root
 from improvement.workspace.copy import Copy
 from improvement.workspace.workspace import Workspace
 
@@ -27,7 +27,7 @@ class Visibility:
     ) -> None:
         """Both are hidden. What the contract names in the `repository` is let through."""
         self._contract, self._baseline = frozen.contract, frozen.baseline.path
-        secret = [*secret, root_in(temporary_folders()[-1])]
+        secret = [*secret, shared_root()]
         self._hidden = list(dict.fromkeys(secret + repository))
         self._writable = [
             check_writable(p, secret) for p in self._contract.sandbox.writable_outside

@@ -14,6 +14,7 @@ from improvement.base.errors import Stop
 from improvement.state.records import FROZEN
 
 _SECOND, _DAY = 10**9, 86_400
+_LONGEST_TMPDIR = 64  # a socket's path holds 104 bytes on macOS, and programs add about 35
 
 
 def root_in(temporary: str) -> str:
@@ -40,6 +41,11 @@ def temporary_folders() -> list[str]:
     return [os.path.realpath(folder) for folder in folders if folder and os.access(folder, os.W_OK)]
 
 
+def shared_root() -> str:
+    """The same for all of this user's runners, unless a sandbox around this one denies it."""
+    return _first_writable(temporary_folders()[::-1], "no temporary folder can be written")
+
+
 class CacheFolder:
     """Named after the baseline's path, so that a campaign finds the build that `calibrate` made."""
 
@@ -55,6 +61,17 @@ class CacheFolder:
         self.pool = f"{self.folder}/pool"  # copies of build products, to restore them from
         self._is_new = not os.path.isdir(self.pool)
         os.makedirs(self.pool, exist_ok=True)
+        self._links: dict[str, str] = {}
+
+    def short_path(self, tmp: str) -> str:
+        """The same folder, through a link if its own path leaves no room for a socket's name."""
+        if os.name == "nt" or len(os.fsencode(tmp)) <= _LONGEST_TMPDIR:
+            return tmp
+        if tmp not in self._links:
+            self._links[tmp] = link = f"{shared_root()}/{disk.sha256([os.fsencode(tmp)])[:10]}"
+            disk.remove(link)
+            os.symlink(tmp, link)
+        return self._links[tmp]
 
     def belong_to(self, state: str) -> None:
         """It goes once that state directory has; with none, after a day."""
@@ -83,7 +100,9 @@ class CacheFolder:
         self.save("second", "", now // _SECOND)
         if last != now // _SECOND:
             return now
-        return now - (1 + int.from_bytes(os.urandom(3))) * _SECOND
+        # On macOS no more than hours ago, since its cleaner takes old files.
+        ago = int.from_bytes(os.urandom(2 if sys.platform == "darwin" else 3))
+        return now - (1 + ago) * _SECOND
 
     def take(self, name: str, key: str) -> Any:
         """What was saved under that key, or None. It is gone until it is saved again."""
@@ -104,6 +123,8 @@ class CacheFolder:
 
     def close(self, ended: str | None) -> None:
         """Removes the idle folders of the campaign that has `ended`, and any without an owner."""
+        for link in self._links.values():
+            disk.remove(link)
         os.close(self._lock)
         for name in os.listdir(self.root) if self._is_new or ended else ():
             folder = os.path.join(self.root, name.removesuffix(".lock"))
@@ -134,8 +155,17 @@ def _claim(folder: str) -> int | None:
 
 def root_outside(folders: list[str]) -> str:
     """Tools look upward for their configuration, so a workspace never lies in a checkout."""
-    for temporary in temporary_folders():
-        if not any(disk.relative_to(temporary, folder) for folder in folders):
-            return private_root(temporary)
-    reason = "no temporary folder lies outside the checkouts and the state directory; set TMPDIR"
-    raise Stop("io", reason)
+    outside = [t for t in temporary_folders() if not any(disk.relative_to(t, f) for f in folders)]
+    problem = "no temporary folder outside the checkouts and the state directory can be written"
+    return _first_writable(outside, problem)
+
+
+def _first_writable(temporaries: list[str], problem: str) -> str:
+    """Only a write shows it: a sandbox can deny what the modes allow."""
+    for temporary in temporaries:
+        with suppress(PermissionError):
+            root = private_root(temporary)
+            os.mkdir(probe := os.path.join(root, os.urandom(8).hex()))
+            os.rmdir(probe)
+            return root
+    raise Stop("io", f"{problem}; set TMPDIR")

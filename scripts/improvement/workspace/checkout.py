@@ -5,7 +5,7 @@ import time
 from improvement.base import disk
 from improvement.trees.scope import Scope
 from improvement.trees.snapshot import Delta
-from improvement.workspace import times
+from improvement.workspace import macos, times
 from improvement.workspace.products import NEW_FOLDER, Mark
 from improvement.workspace.workspace import CACHE, Entries, Reset, Terms, Workspace
 
@@ -25,7 +25,8 @@ class Checkout(Workspace):
         self._hold(self._terms.store.snapshot(delta))
         self._products.become(Mark(dict.fromkeys(("tmp", CACHE), NEW_FOLDER), {}))
         staggered = bool(self._terms.contract.build)
-        self._retime(times.of_checkout([*delta], time.time_ns(), all_new=True, staggered=staggered))
+        new = times.of_checkout([*delta], time.time_ns(), all_new=True, staggered=staggered)
+        self._retime(macos.for_make(new, self.snapshot))
         self._writable_stamps = {path: self._stamp(path) for path in self._writable_files}
         self._remove_bytecode()
         self._present = {path for path, _ in self._scope.walk(self.tree)}

@@ -9,7 +9,7 @@ from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.base.paths import parents
 from improvement.trees.snapshot import Delta, Snapshot
-from improvement.workspace import leftovers, times
+from improvement.workspace import leftovers, macos, times
 from improvement.workspace.products import NEW_FOLDER, Kept, Mark
 from improvement.workspace.times import Times
 from improvement.workspace.workspace import CACHE, Entries, Terms, Workspace
@@ -52,9 +52,16 @@ class Copy(Workspace):
         self.was_used = True
         with suppress(Stop, OSError):
             is_whole = self._sealed and all(map(self._products.holds, self.kept()))
+            is_whole = is_whole and not macos.cleaner_could_take(self._times.fixed)
             if is_whole and not (self.reset().damaged or self.touched()):
                 return
         self.discard()
+
+    def free_space(self) -> None:
+        """A source that was written to goes too, and still counts as touched."""
+        if not self.reset().damaged:
+            for path in self._over_all_files(self._touched):
+                disk.remove(f"{self.tree}/{path}")
 
     def put_away(self, *, keep_build: bool) -> None:
         """Frees the space that commands have taken. The sources are checked when next used."""
@@ -78,11 +85,10 @@ class Copy(Workspace):
                 )
         builds = bool(terms.contract.build)
         now = terms.cache.unused_second(wait=builds) if terms.writes_outside else terms.cache.now()
-        all_new = builds and terms.writes_outside
+        all_new = (builds and terms.writes_outside) or macos.cleaner_could_take(times.OLD)
+        new_times = times.of_checkout([*delta], now, all_new=all_new, staggered=builds)
         self.built = self.passed = None
-        self._write(
-            wanted, times.of_checkout([*delta], now, all_new=all_new, staggered=builds), inherited
-        )
+        self._write(wanted, macos.for_make(new_times, wanted), inherited)
 
     def fill_warm(self, delta: Delta, control: "Copy") -> None:
         """From a tidy state, as if the candidate's files had been written over the control's."""
@@ -95,7 +101,7 @@ class Copy(Workspace):
         } & control.built.products.files.keys()
         self.built = self.passed = None
         newer = control._times.with_newest(changed, self._terms.cache.now())
-        self._write(wanted, newer, control.built.products.without(taken))
+        self._write(wanted, macos.for_make(newer, wanted), control.built.products.without(taken))
 
     def has_other_products_than(self, control: Workspace) -> bool:
         assert self.built and control.built

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from improvement.base import disk, locks
-from improvement.workspace.cache_folder import private_root, temporary_folders
+from improvement.workspace.cache_folder import shared_root
 
 
 @contextmanager
@@ -15,7 +15,7 @@ def measuring_lock(exclusive: bool | str, waited: Callable[[float], None]) -> It
         yield
         return
     resource = disk.sha256([repr(exclusive).encode()])[:12]
-    path = os.path.join(private_root(temporary_folders()[-1]), f"{resource}.measuring")
+    path = os.path.join(shared_root(), f"{resource}.measuring")
     last = time.monotonic()
     while (lock := locks.acquire(path)) is None:
         time.sleep(0.02)

@@ -5,6 +5,7 @@ and product, and nothing for the sources. Folders are visited parents first and 
 real, because the runner is not confined and must not follow a link that a command has left.
 """
 
+import errno
 import os
 import stat
 import sys
@@ -17,11 +18,13 @@ from improvement.base import disk
 from improvement.base.disk import CHANGED
 from improvement.base.errors import Stop
 from improvement.base.paths import parents
+from improvement.process import limits
 from improvement.state.archive import MODIFIED
 from improvement.workspace.cache_folder import CacheFolder
 from improvement.workspace.folder_watch import FolderWatch
 
 NEW_FOLDER = (MODIFIED * 10**9, 0o755)
+_LARGE = 1 << 16
 
 Kept = tuple[str, int]  # a copy in the pool, and when that last changed
 
@@ -189,11 +192,42 @@ def _copy(source: str, target: str) -> os.stat_result:
         info = os.lstat(source)
         if not info.st_mode & stat.S_IRUSR:
             os.chmod(source, info.st_mode | stat.S_IRUSR)
-        disk.create(target, disk.chunks(source), stat.S_IMODE(info.st_mode) & 0o777 | stat.S_IRUSR)
+        mode = stat.S_IMODE(info.st_mode) & 0o777 | stat.S_IRUSR
+        if info.st_size < _LARGE:
+            disk.create(target, disk.chunks(source), mode)
+        else:
+            _copy_large(source, target, mode)
         os.utime(target, ns=(info.st_mtime_ns, info.st_mtime_ns))
     else:
         process.link(os.readlink(source), target)
     return os.lstat(target)
+
+
+def _copy_large(source: str, target: str, mode: int) -> None:
+    """A sparse file stays sparse, and the disk is never filled."""
+    if not limits.fits(os.path.dirname(target), limits.size_on_disk(os.lstat(source))):
+        raise OSError(errno.ENOSPC, "No room on the disk for the runner's copy", source)
+    with open(os.open(source, disk.READ), "rb", buffering=0) as old:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | disk.BINARY
+        with open(os.open(target, flags, mode), "wb") as new:
+            size = os.fstat(old.fileno()).st_size
+            for start, end in _data_in(old.fileno(), size):
+                new.seek(start)
+                new.writelines(disk.read_span(old.fileno(), start, end - start))
+            new.truncate(size)
+
+
+def _data_in(fd: int, size: int) -> Iterator[tuple[int, int]]:
+    end = 0
+    if sys.platform != "win32":
+        try:
+            while end < size:
+                start = os.lseek(fd, end, os.SEEK_DATA)
+                yield start, (end := os.lseek(fd, start, os.SEEK_HOLE))
+        except OSError as error:
+            if error.errno == errno.ENXIO:  # only a hole is left
+                return
+    yield end, size  # where the file system cannot tell
 
 
 def _clear_attributes(folder: str) -> None:

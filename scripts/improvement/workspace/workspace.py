@@ -15,7 +15,9 @@ from improvement.process.forks import together
 from improvement.state.store import Store
 from improvement.trees import scan
 from improvement.trees.snapshot import Snapshot, is_file
+from improvement.workspace import macos
 from improvement.workspace.cache_folder import CacheFolder
+from improvement.workspace.environments import Environments
 from improvement.workspace.products import Mark, Products
 from improvement.workspace.times import Times
 
@@ -36,6 +38,7 @@ class Terms(NamedTuple):
     writes_outside: bool  # whether a command can leave anything outside its workspace
     build_key: str  # what was built under another key is not used
     gates_key: str  # and likewise what passed the gates
+    environments: Environments | None = None
 
 
 class Built(NamedTuple):
@@ -95,9 +98,14 @@ class Workspace:
         self.restore_writable()
         return Reset(None, [path[5:] for path in added if path.startswith("tree/")])
 
+    def free_space(self) -> None:
+        """After a command that ran away."""
+        self.reset()
+
     def touched(self) -> str | None:
         """A fingerprinted file that has changed or gone, even if the change was undone."""
-        return next(iter(self._over_all_files(self._touched)), None)
+        paths, copies = self._over_all_files(self._touched), self._terms.environments
+        return paths[0] if paths else copies.touched() if copies else None
 
     def rehash(self) -> str | None:
         """As `touched`, by content, since a write through mmap can leave the times alone."""
@@ -123,7 +131,8 @@ class Workspace:
 
     def make_changes_oldest(self) -> None:
         self._usual_times = self._times
-        self._retime(self._times.with_oldest(list(self.snapshot.delta)))
+        oldest = self._times.with_oldest(list(self.snapshot.delta))
+        self._retime(macos.for_make(oldest, self.snapshot))
 
     def finish_second_build(self) -> str | None:
         """Undoes it, and `make_changes_oldest`."""
