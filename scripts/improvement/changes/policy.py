@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import product
 from unicodedata import normalize
 
-from improvement.base.paths import within
+from improvement.base.paths import parents, within
 from improvement.changes.change import Change
 from improvement.changes.diff import diff_lines, split_lines
 from improvement.changes.patch import MAX_TEXT_BYTES, MAX_TEXT_LINES, same_content, texts
@@ -92,7 +93,17 @@ def _check_stand_ins(frozen: Frozen, tree: Snapshot, changes: Sequence[Change]) 
         return Outcome(
             "policy", f"the new file {_short(path)} could stand in for {other}; {remedy}"
         )
+    contract = frozen.contract
+    fixed = (*contract.protected_paths, *contract.shared_paths, *contract.holdout_paths)
+    for other, path in product(fixed, new):
+        if within(_folded(path), [_folded(other)]) or _folded(path) in parents(_folded(other)):
+            problem = f"would stand in for {other} on a disk that ignores case"
+            return Outcome("policy", f"the new file {_short(path)} {problem}; give it another name")
     return None
+
+
+def _folded(path: str) -> str:
+    return normalize("NFD", path).casefold()
 
 
 def _new_self_loader(change: Change) -> bool:

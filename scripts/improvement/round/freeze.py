@@ -74,11 +74,11 @@ def _describe(contract: Contract, baseline: str, scope: Scope) -> Frozen:
     frozen = Frozen(
         format=records.FORMAT,
         created=ledger.now(),
-        contract=contract,
+        contract=environment.with_first_launch_left_out(contract),
         baseline=Baseline(baseline, *surroundings.git_state(baseline)),
         runner=identity.describe(),
         interpreter=environment.freeze_interpreter(),
-        environment=environment.freeze_environment(contract),
+        environment=environment.freeze_environment(contract, baseline),
         shared={path: shared.fingerprint(f"{baseline}/{path}") for path in contract.shared_paths},
         gitignores=scope.gitignores,
         git_rules=scope.rules,

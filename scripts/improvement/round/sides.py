@@ -41,6 +41,7 @@ class Sides:
         self._checkouts, self._candidate = checkouts, candidate or checkouts[max(checkouts)]
         self._terms = _terms(frozen, store, cache, executor, visibility)
         self._copies: dict[str, Copy] = {}
+        self._in_checkouts: list[Checkout] = []
         self._worth_keeping: set[str] = set()
         self._failed: set[str] = set()
         holdout = frozen.contract.holdout_paths
@@ -103,6 +104,8 @@ class Sides:
         with suppress(OSError, Stop):
             for name, copy in self._copies.items():
                 copy.put_away(keep_build=name in keep)
+            for checkout in self._in_checkouts:
+                disk.remove(checkout.home)
             copies = [self._copy(name) for name in (_BASELINE, *_OTHERS)]
             self._terms.cache.keep_in_pool({name for copy in copies for name, _ in copy.kept()})
             for copy in self._copies.values():
@@ -115,6 +118,7 @@ class Sides:
 
     def _in_checkout(self, role: str, name: str, folder: str, delta: Delta) -> Side:
         checkout = Checkout(name, self._terms, folder, self._scope)
+        self._in_checkouts.append(checkout)
         checkout.fill(delta)
         return Side(role, checkout)
 
@@ -132,7 +136,10 @@ def _terms(
     gates = [store.campaign.frozen_head, contract.gates]
     keys = (disk.sha256([ascii(facts).encode()]) for facts in (build, gates))
     mounts, is_open = tier == "namespaces", tier == "process" or contract.sandbox.writable_outside
-    return Terms(contract, store, cache, visibility.attached, mounts, bool(is_open), *keys)
+    build_key, gates_key = keys
+    attached = executor.environments.in_place_of(frozen.baseline.path, visibility.attached)
+    places = attached, mounts, bool(is_open)
+    return Terms(contract, store, cache, *places, build_key, gates_key, executor.environments)
 
 
 def _is_seeded(steps: list[Step] | list[Gate]) -> bool:

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,6 +11,8 @@ from contextlib import suppress
 from improvement.base import disk, locks
 from improvement.base.errors import Stop
 from improvement.state.records import LOCK, UNFINISHED
+
+_F_FULLFSYNC = 51
 
 
 class Appender:
@@ -43,7 +46,7 @@ class Appender:
         """Syncs and closes the file, and returns its SHA-256."""
         try:
             self.flush()
-            os.fsync(self.fd)
+            _sync(self.fd)
         finally:
             os.close(self.fd)
         return self._hasher.hexdigest()
@@ -88,7 +91,7 @@ def keep(path: str) -> str:
     """Syncs and hashes what is on disk, be it what a failed write or a killed runner left."""
     fd = os.open(path, os.O_RDWR | disk.BINARY)
     try:
-        os.fsync(fd)
+        _sync(fd)
     finally:
         os.close(fd)
     return disk.sha256(disk.chunks(path))
@@ -99,9 +102,18 @@ def sync_folder(path: str) -> None:
         return
     fd = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(fd)
+        _sync(fd)
     except OSError as error:
         if error.errno != errno.EINVAL:  # a file system that has no way to sync a folder
             raise
     finally:
         os.close(fd)
+
+
+def _sync(fd: int) -> None:
+    os.fsync(fd)
+    if sys.platform == "darwin":  # there, fsync leaves the data in the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # a network file system has no such call
+            fcntl.fcntl(fd, _F_FULLFSYNC)
