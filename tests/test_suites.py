@@ -1,11 +1,23 @@
 """Suites, units and limits through the command line, with the default test of signs."""
 
 from tests.evidence import EvidenceTest
-from tests.support import python, work
+from tests.support import RUNNER, linux_only, python, work, write
 
 PRINTS = (
     "import sys\nsys.path[0] = 'src'\nSEED = int(sys.argv[1])\nexec(open('src/out.py').read())\n"
 )
+BLIND = """
+import os, runpy, sys
+del sys.argv[0]
+sys.path[0] = os.path.dirname(sys.argv[0])
+from improvement import process
+def start(*terms, real=process.start):
+    launcher = real(*terms)
+    launcher.measures_memory = False
+    return launcher
+process.start = start
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 LINES = {"pattern": r"^(?P<name>\w+): (?P<value>\S+)"}
 ERRORS = {"name": "errors", "metric": {"pattern": r"^errors (\d+)"}, "direction": "lower"}
 
@@ -79,6 +91,9 @@ class Members(SuiteTest):
         self.expect(self.evaluate(suite(hot=20, cold=108, warm=50)), "guard", "baseline", "cold")
         self.expect(self.ask("verify"), "ok")
 
+    def test_init_refuses_a_mistyped_allowed_path(self):
+        self.expect(self.try_init(allowed_changes=["scr"]), "bad_contract", "and src does")
+
     def test_a_focus_that_matches_nothing_costs_no_round(self):
         self.begin(suite(a=1, b=1), {"focus": ["c*"]})
         self.expect(self.evaluate(suite(a=0.5, b=0.5)), "control_failed", "'c*'", "'a', 'b'")
@@ -91,6 +106,19 @@ class Members(SuiteTest):
         labels = {caution.partition(":")[0] for caution in record["cautions"]}
         self.assertEqual(labels - {"memory", "time"}, {"sandbox", "output", "tests"})
         self.assertTrue("memory" in labels or record["costs"]["memory"] > 2, record["costs"])
+
+    def test_memory_that_cannot_be_measured_decides_nothing(self):
+        memory = {"name": "memory", "metric": {"measure": "peak_rss_bytes"}, "limit": 1e12}
+        write(self.root, {"blind.py": BLIND})
+        self.begin(suite(a=2))
+        self.runner = (str(self.root / "blind.py"), RUNNER)
+        self.expect(self.evaluate(suite(a=1)), "gain_proven")
+        self.assertNotIn("memory", self.record(1)["costs"])
+        self.assertIn("memory: not measured on this platform", self.record(1)["cautions"])
+        self.state, self.runner = self.root / "guarded", (RUNNER,)
+        self.begin(suite(a=2), guards=[ERRORS | memory])
+        self.runner = (str(self.root / "blind.py"), RUNNER)
+        self.expect(self.evaluate(suite(a=1)), "control_failed", "cannot measure peak_rss_bytes")
 
 
 class Limits(SuiteTest):
@@ -114,6 +142,20 @@ class Limits(SuiteTest):
         self.assertEqual(self.verdict(3)["guards"]["errors"]["decision"], "pass")
         self.expect(self.evaluate(self.counting(20, 2)), "guard", "round 3")
         self.expect(self.ask("recheck", "--tree", self.counting(50, 3)), "guard", "errors")
+        self.expect(self.ask("verify"), "ok")
+
+    @linux_only
+    def test_a_limit_holds_in_the_sample_whose_usage_is_watched(self):
+        (self.root / "open").mkdir()
+        memory = {"name": "memory", "metric": {"measure": "peak_rss_bytes"}, "limit": 1e12}
+        guards = [ERRORS | {"limit": 0}, ERRORS | memory]
+        sandbox = {"writable": [str(self.root / "open")]}
+        self.begin(prints("cost: 100", "errors 0"), guards=guards, sandbox=sandbox)
+        if self.unsealed("frozen.json")["sandbox"] == "process":
+            self.skipTest("no sample is watched in this tier")
+        tree = self.counting(50, 10)  # a win takes nine pairs
+        self.assertEqual(self.expect(self.evaluate(tree), "guard", "errors")["pairs"], 9)
+        self.expect(self.evaluate(tree, "--retry"), "duplicate")
         self.expect(self.ask("verify"), "ok")
 
     def test_a_limit_stays_in_the_baselines_unit(self):

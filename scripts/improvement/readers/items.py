@@ -53,7 +53,7 @@ def _is_a_spread(reached: Reached) -> bool:
 
 
 def _name(reached: Reached, steps: list[Step], or_document: bool) -> tuple[str, tuple[str, ...]]:
-    names = [label(item, steps) for _, item in reached.items]
+    names = [(label(item, steps) or "").strip() for _, item in reached.items]
     if not any(names):
         # pyperf moves the name of a lone benchmark to the top.
         top = reached.holders[0] if or_document and reached.holders else None

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from itertools import count
 
 from improvement import process
@@ -9,7 +10,7 @@ from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.model.contract import Guard
 from improvement.model.record import Outcome
-from improvement.model.series import Pair, Sample, Series, Span
+from improvement.model.series import Pair, Sample, Series
 from improvement.round import failures, output
 from improvement.round.context import Context
 from improvement.round.execution import Ran, Side, fresh_seed
@@ -85,7 +86,23 @@ def check_usage_is_counted(context: Context, side: Side) -> Outcome | None:
     symptom = failures.of_process(ran, "benchmark_failed", context.contract.limits)
     if symptom and ran.finished.problem in ("uncounted", "moved"):
         return failures.of_command(context, side, ran, symptom)
-    return _reset(context, side)
+    return (None if symptom else _check_limits(context, side, ran)) or _reset(context, side)
+
+
+def _check_limits(context: Context, side: Side, ran: Ran) -> Outcome | None:
+    """The watch distorts a sample's time and memory, but what the sample prints still counts."""
+    guards = [guard for guard in plan.limits(context.contract) if not guard.metric.measure]
+    units = next(series.units for series in context.journal.series if not series.warm)
+    sample = _collect(context, side, ran, readings.result_files(context.contract.benchmark, guards))
+    secrets = context.executor.secrets
+    assert units
+    for guard in guards:
+        with suppress(Stop):
+            values = readings.read_guard(guard, units, sample, ran.log.path, secrets)
+            for name in [name for name, value in values.items() if not guard.allows(value)]:
+                what = f"read {values[name]:.10g} for the guard {name}, beyond its limit,"
+                return failures.of_command(context, side, ran, Symptom("guard", what))
+    return None
 
 
 def _even_out_bytecode(*sides: Side) -> None:
@@ -154,19 +171,20 @@ def _take_sample(
     ran = context.executor.run(side, series.benchmark, benchmark.argv, series.log, seed, core)
     if symptom := failures.of_process(ran, "benchmark_failed", contract.limits):
         return failures.of_command(context, side, ran, symptom)
-    used = ran.finished.wall_seconds, ran.finished.cpu_seconds, ran.finished.peak_rss_bytes
-    outputs = {readings.STDOUT: ran.stdout} | _collect(context, side, ran, files)
-    return _reset(context, side) or (ran, Sample(*used, outputs, ran.stderr))
+    sample = _collect(context, side, ran, files)
+    return _reset(context, side) or (ran, sample)
 
 
-def _collect(context: Context, side: Side, ran: Ran, files: list[str]) -> dict[str, Span]:
-    spans = {}
+def _collect(context: Context, side: Side, ran: Ran, files: list[str]) -> Sample:
+    spans = {readings.STDOUT: ran.stdout}
     for name in files:
         root = side.workspace.tmp if name == "{out}" else side.workspace.tree
         file = ran.out if name == "{out}" else f"{root}/{name}"
         if _is_file_in(root, file) and os.path.getsize(file) <= readings.MAX_READ:
             spans[name] = output.append(ran.log, name, disk.chunks(file), context.executor.secrets)
-    return spans
+    # A reading that may miss processes must not decide anything, and zero never does.
+    memory = ran.finished.peak_rss_bytes if context.executor.measures_memory else 0
+    return Sample(ran.finished.wall_seconds, ran.finished.cpu_seconds, memory, spans, ran.stderr)
 
 
 def _reset(context: Context, side: Side) -> Outcome | None:

@@ -22,6 +22,10 @@ from improvement.verdict import suite
 
 STDOUT = "-"
 MAX_READ = 16 << 20
+NO_MEMORY = (
+    "this platform cannot measure peak_rss_bytes over processes that run at the same time; "
+    "have the benchmark print its own memory, and read that"
+)
 _SOMETHING_ELSE = "something other than the control did"
 _T = TypeVar("_T")
 
@@ -35,10 +39,13 @@ def result_files(benchmark: Benchmark, guards: list[Guard]) -> list[str]:
     return sorted({reader.file for reader in readers(benchmark, guards) if reader.file})
 
 
-def reads_usage(contract: Contract) -> bool:
+def measures(contract: Contract) -> set[str | None]:
     benchmarks = contract.benchmarks.values()
-    measures = {reader.measure for each in benchmarks for reader in readers(each, contract.guards)}
-    return bool(measures & {"cpu_seconds", "peak_rss_bytes"})
+    return {reader.measure for each in benchmarks for reader in readers(each, contract.guards)}
+
+
+def reads_usage(contract: Contract) -> bool:
+    return bool(measures(contract) & {"cpu_seconds", "peak_rss_bytes"})
 
 
 def tail(log: str, span: Span, size: int, secrets: Secrets = NO_SECRETS) -> str:
@@ -134,12 +141,19 @@ def read_sample(
     compared = benchmark.same_output and _compared(benchmark, sample, log, secrets)
     output = disk.sha256(compared) if compared else None
     for guard in [guard for guard in guards if guard.name in units.guards]:
-        with _for_guard(guard):
-            amounts, scale = _amounts(guard.metric, sample, log, secrets), guard.limit is None
-            own = suite.values(amounts, units.guards[guard.name], scale=scale or not is_baseline)
-        guarded |= {guard_label(guard.name, name): each for name, each in own.items()}
+        scale = guard.limit is None or not is_baseline
+        guarded |= read_guard(guard, units, sample, log, secrets, scale=scale)
     members = None if UNNAMED in values else values
     return sample._replace(value=value, output=output, guards=guarded, members=members)
+
+
+def read_guard(
+    guard: Guard, units: Units, sample: Sample, log: str, secrets: Secrets, *, scale: bool = True
+) -> dict[str, float]:
+    with _for_guard(guard):
+        amounts = _amounts(guard.metric, sample, log, secrets)
+        values = suite.values(amounts, units.guards[guard.name], scale=scale)
+    return {guard_label(guard.name, name): value for name, value in values.items()}
 
 
 @contextmanager
@@ -187,8 +201,7 @@ def _amounts(reader: Reader, sample: Sample, log: str, secrets: Secrets) -> dict
     if measured := float(getattr(sample, reader.measure)):
         return {UNNAMED: Amount(measured, "B" if is_memory else "s")}
     if is_memory:
-        problem = "this platform cannot measure peak_rss_bytes over processes that run together"
-        raise Stop("bad_metric", f"{problem}; have the benchmark print its memory, or use Linux")
+        raise Stop("bad_metric", NO_MEMORY)
     problem = f"{reader.measure} reads zero: too little, or not measured here"
     raise Stop("bad_metric", f"{problem}; use wall_seconds, or a longer benchmark")
 

@@ -128,7 +128,11 @@ def compared(series: Series, *, proven: bool = True) -> str:
 
 def is_final(record: Record) -> bool:
     """Whether the round saw something in its tree that no further round can clear."""
-    return record.code in _WRONG or any(map(broke_a_limit, record.series))
+    if record.code in _WRONG or any(map(broke_a_limit, record.series)):
+        return True
+    # With no series to blame, a guard could not be read, or the watched sample broke a limit.
+    verdicts = (series.verdict for series in record.series if series.verdict)
+    return record.code == "guard" and all(verdict.code != "guard" for verdict in verdicts)
 
 
 def control_name(number: int) -> str:
