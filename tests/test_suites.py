@@ -35,7 +35,7 @@ class SuiteTest(EvidenceTest):
     def begin(self, files, benchmark=(), **contract):
         benchmark = {"metric": LINES, "noise": None, **dict(benchmark)}
         contract = {"limits": {"max_rounds": 8}, "benchmark": benchmark, **contract}
-        self.init({"checks/bench.py": PRINTS} | files, **contract)
+        return self.init({"checks/bench.py": PRINTS} | files, **contract)
 
     def verdict(self, number, series=0):
         return self.record(number)["series"][series]["verdict"]
@@ -150,11 +150,11 @@ class Limits(SuiteTest):
         memory = {"name": "memory", "metric": {"measure": "peak_rss_bytes"}, "limit": 1e12}
         guards = [ERRORS | {"limit": 0}, ERRORS | memory]
         sandbox = {"writable": [str(self.root / "open")]}
-        self.begin(prints("cost: 100", "errors 0"), guards=guards, sandbox=sandbox)
-        if self.unsealed("frozen.json")["sandbox"] == "process":
+        ready = self.begin(prints("cost: 100", "errors 0"), guards=guards, sandbox=sandbox)
+        if ready["sandbox"] == "process":
             self.skipTest("no sample is watched in this tier")
-        tree = self.counting(50, 10)  # a win takes nine pairs
-        self.assertEqual(self.expect(self.evaluate(tree), "guard", "errors")["pairs"], 9)
+        tree = self.counting(50, ready["least_pairs"] + 1)
+        self.expect(self.evaluate(tree), "guard", "errors", "usage.log")
         self.expect(self.evaluate(tree, "--retry"), "duplicate")
         self.expect(self.ask("verify"), "ok")
 
