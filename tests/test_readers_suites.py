@@ -30,8 +30,8 @@ def items(**times):
 class Names(ReaderCase):
     def test_a_name_may_stand_on_the_line_above(self):
         reader = {"pattern": r"^(?P<name>\S.*?)\n? +time: (?P<value>\S+)"}
-        output = "a  time: 1\nb  time: 2\nlong name\n   time: 3\n"
-        self.assertEqual(values(reader, output), {"a": 1, "b": 2, "long name": 3})
+        output = "a  time: 1\nb  time: 2\nlong 9\n   time: 3\n"
+        self.assertEqual(values(reader, output), {"a": 1, "b": 2, "long 9": 3})
 
     def test_lines(self):
         self.assertEqual(values(LINES, "a 1\nb 5\na 9\na 2\n"), {"a": 2, "b": 5})

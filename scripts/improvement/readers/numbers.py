@@ -68,7 +68,7 @@ def _is_cut(match: re.Match[str], start: int, end: int) -> bool:
         left += r"|[0-9],|(?<![\w-])[-\u2212]"
     if end == match.end():
         right += rf"|,[0-9]{{3}}|,[0-9]+ ?{_LETTERS}"
-    line = match.string
+    line = match.string.replace("\n", " ")  # a name may stand on the line above
     return bool(
         re.search(f"(?:{left})\n", f"{line[:start]}\n{line[start:]}") or re.match(right, line[end:])
     )
