@@ -1,10 +1,12 @@
 """The machines that people have: GPUs, package managers, and an agent's own sandbox."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 from tests import tiers
-from tests.support import python, work, write
+from tests.support import CampaignTest, linux_only, posix_only, python, work, write
 
 TELLS = "import json, os; json.dump(dict(os.environ), open(os.environ['OUTSIDE'] + '/env', 'w'))"
 
@@ -36,3 +38,76 @@ class Variables(tiers.Process):
         self.assertEqual(self.root / "cache/node/corepack", Path(seen["COREPACK_HOME"]))
         for name in ("XDG_CACHE_HOME", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR"):
             self.assertTrue(seen[name].startswith(seen["TMPDIR"]), name)
+
+
+@posix_only
+class WithoutASandbox(tiers.Process):
+    def test_the_home_folder_is_private_but_for_toolchains_data_and_what_is_writable(self):
+        home = self.root / "home"
+        shown = [".cargo/bin/c", ".m2/m", ".local/lib/p", "go/pkg/g", "Library/Java/j", ".ccache/c"]
+        private = [".cache/answer", ".answer", "answer", "Library/Caches/answer", ".local/state/a"]
+        write(home, dict.fromkeys(shown + private, ""))
+        self.env["HOME"] = str(home)
+        check = (
+            "import os\nos.chdir(os.path.expanduser('~'))\n"
+            f"assert all(map(os.path.exists, {shown}))\n"
+            f"assert not any(map(os.path.exists, {private}))\n"
+            "open('left', 'x'), open('.ccache/kept', 'w')"
+        )
+        review = {"argv": python("-c", "import os; open(os.path.expanduser('~/.answer'))")}
+        self.init(work(extra=check), sandbox={"writable": ["~/.ccache"]}, review=review)
+        self.expect(self.evaluate(work(50, extra=check)), "gain_proven")
+        self.assertEqual([(home / p).exists() for p in ("left", ".ccache/kept")], [False, True])
+        self.assertTrue(all((home / path).exists() for path in shown))
+
+    def test_no_command_alters_the_users_virtual_environment(self):
+        venv = self.baseline / ".venv"
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+        (packages,) = venv.glob("lib/*/site-packages")
+        write(packages, {"installed.py": ""})
+        script = f"#!{venv}/bin/python\nimport installed, runpy\nrunpy.run_path('checks/gate.py')"
+        write(venv, {"bin/tool": script})
+        (venv / "bin/tool").chmod(0o755)
+        before = {path: path.lstat().st_ctime_ns for path in venv.rglob("*")}
+        self.env["PATH"] = f"{venv}/bin:{self.env['PATH']}"
+        self.init(gates={"g": ["sh", "-c", "tool"], "h": [".venv/bin/tool"]}, ignore=[".venv"])
+        breaks = (
+            "import sys\nif 'installed' in sys.modules:\n"
+            "    print('#', file=open(sys.modules['installed'].__file__, 'a'))"
+        )
+        self.expect(self.evaluate(work(50, extra=breaks)), "mutated", "installed.py")
+        self.expect(self.evaluate(work(50)), "gain_proven")
+        self.assertEqual({path: path.lstat().st_ctime_ns for path in venv.rglob("*")}, before)
+
+
+@posix_only
+class Disk(CampaignTest):
+    def test_a_sparse_product_stays_sparse_and_whole(self):
+        makes = "f = open('a.gen', 'wb'); f.seek(10**8); f.write(b'x'); f.truncate(2 * 10**8)"
+        checks = (
+            "import os\nf = open('a.gen', 'r+b')\nf.seek(10**8 - 1)\n"
+            "assert f.read(3) == b'\\0x\\0'\n"
+            "assert f.seek(0, 2) == 2 * 10**8\nf.write(b'so that it is restored'), f.close()"
+        )
+        self.init(work(extra=checks), build={"b": python("-c", makes)}, ignore=["*.gen"])
+        self.expect(self.evaluate(work(50, extra=checks)), "gain_proven")
+        self.assertLess(self.taken(), 5_000_000)
+
+    def test_a_loser_in_a_checkout_leaves_no_temporary_file(self):
+        self.init(run_in="checkout")
+        leaves = "import os; open(os.environ['TMPDIR'] + '/big', 'wb').write(bytes(10**7)); 1 / 0"
+        self.expect(self.evaluate(work(50, extra=leaves)), "gate_failed")
+        self.assertLess(self.taken(), 5_000_000)
+
+    def taken(self):
+        return sum(path.lstat().st_blocks * 512 for path in (self.root / "tmp").rglob("*"))
+
+
+@linux_only
+class InAnAgentsSandbox(CampaignTest):
+    runner = tiers.scene("agent-sandbox")
+
+    def test_a_campaign_needs_only_the_project_and_the_temporary_folder(self):
+        self.init(benchmark={"exclusive": True})
+        self.expect(self.evaluate(work(50)), "gain_proven")
+        self.expect(self.ask("verify"), "ok")
