@@ -14,7 +14,7 @@ assert sys.platform == "linux"
 
 from improvement.process.command import View
 from improvement.process.libc import syscall
-from improvement.process.linux import LinuxFamily
+from improvement.process.linux import LinuxTier
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 ASK_VERSION = PATH_BENEATH = 1
@@ -24,7 +24,7 @@ FOR_FILES = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE
 SCOPE_SOCKETS_AND_SIGNALS = 3
 
 
-class Landlock(LinuxFamily):
+class Landlock(LinuxTier):
     shared_folders = ("/dev/shm",)
 
     def __init__(self) -> None:

@@ -10,7 +10,6 @@ assert sys.platform == "linux"
 
 from improvement.process.bare_exec import BareExec
 from improvement.process.command import View
-from improvement.process.family import Family
 from improvement.process.libc import (
     PR_GET_DUMPABLE,
     PR_SET_CHILD_SUBREAPER,
@@ -22,11 +21,12 @@ from improvement.process.libc import (
 from improvement.process.limits import Meter
 from improvement.process.linux_machine import Machine
 from improvement.process.linux_meter import LinuxMeter, lists_children
-from improvement.process.usage import lets_go_uncounted, listen
+from improvement.process.tier import Tier
+from improvement.process.usage import discards_usage, listen
 from improvement.process.watches import Watches
 
 
-class LinuxFamily(Family):
+class LinuxTier(Tier):
     def __init__(self) -> None:
         checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl")
         self.cores = os.sched_getaffinity(0)
@@ -67,8 +67,8 @@ class LinuxFamily(Family):
         if not self.listeners:
             self.listeners = () if (listener := listen()) is None else (listener,)
 
-    def hear(self) -> None:
-        self.uncounted |= lets_go_uncounted(*self.listeners)
+    def answer_call(self) -> None:
+        self.uncounted |= discards_usage(*self.listeners)
 
     def enter(self, view: str, core: int | None) -> None:
         if core is not None:

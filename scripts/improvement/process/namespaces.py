@@ -25,7 +25,7 @@ from improvement.process.libc import (
     prctl,
     syscall,
 )
-from improvement.process.linux import LinuxFamily
+from improvement.process.linux import LinuxTier
 from improvement.process.linux_machine import Machine
 
 NEW_MOUNTS, NEW_IPC, NEW_USER, NEW_PID, NEW_NET = 0x20000, 1 << 27, 1 << 28, 1 << 29, 1 << 30
@@ -35,13 +35,13 @@ SIOCSIFFLAGS, IFF_UP, AF_INET, SOCK_DGRAM = 0x8914, 1, 2, 2
 SHARED_MEMORY = "/dev/shm"
 
 
-class Namespaces(LinuxFamily):
+class Namespaces(LinuxTier):
     private_folders = (SHARED_MEMORY,)
     shared_folders = ()
 
     def __init__(self, network: bool) -> None:
         self.machine = Machine()  # a new namespace shows limits of its own
-        _become_process_one(network)
+        _start_as_process_one(network)
         super().__init__()
         self.confine()
         self.plain = _current_mounts()
@@ -71,7 +71,7 @@ class Namespaces(LinuxFamily):
             os.kill(-1, signal.SIGKILL)
 
 
-def _become_process_one(network: bool) -> None:
+def _start_as_process_one(network: bool) -> None:
     """Also the probe: some systems grant a namespace and then deny mounts in it."""
     maps = {"setgroups": "deny", "uid_map": "{0} {0} 1", "gid_map": "{1} {1} 1"}
     ids = os.geteuid(), os.getegid()

@@ -10,9 +10,9 @@ from typing import Any
 assert sys.platform != "win32"
 
 from improvement.base.errors import Stop
-from improvement.process import supervisor, wire
+from improvement.process import messages, supervisor
 from improvement.process.command import Command, Finished, Launcher, Sink, View
-from improvement.process.family import Family
+from improvement.process.tier import Tier
 
 
 def launcher(tier: str, network: bool, paths: Sequence[str]) -> Launcher:
@@ -39,7 +39,7 @@ class Supervised:
     def __init__(self, tier: str, network: bool, paths: Sequence[str]) -> None:
         self.tier = tier
         # Inherits the orphans if a command kills its supervisor, which in namespaces none can.
-        self._family = Family() if tier == "namespaces" else supervisor.family()
+        self._fallback = Tier() if tier == "namespaces" else supervisor.set_up()
         requests, self._requests = os.pipe()
         self._replies, replies = os.pipe()
         self._out, out = os.pipe()
@@ -64,7 +64,7 @@ class Supervised:
 
     def prepare(self, name: str, view: View) -> None:
         try:
-            wire.send(self._requests, "prepare", name, *view)
+            messages.send(self._requests, "prepare", name, *view)
             self._answer()
         except (OSError, EOFError) as error:
             reason = f"the {self.tier} sandbox could not be set up ({error}); check that path"
@@ -75,7 +75,7 @@ class Supervised:
         sinks = {self._out: out, self._err: err}
         room = command.output_bytes
         try:
-            wire.send(self._requests, "run", *command)
+            messages.send(self._requests, "run", *command)
             while True:
                 ready = select.select([*sinks, self._replies], [], [], 0.25)[0]
                 if ready == [self._replies]:
@@ -90,7 +90,7 @@ class Supervised:
                         return Finished(None, "output_limit")
                 tick()
         except (EOFError, BrokenPipeError):
-            self._family.sweep(self._pid)
+            self._fallback.clean_up(self._pid)
             raise Stop("interrupted", "the command's supervisor was killed") from None
         except BaseException:
             # A message may be half sent, so hang up, and wait for the supervisor to do the same.
@@ -106,8 +106,8 @@ class Supervised:
 
     def _halt(self) -> None:
         """Ends the command, if one is running, and drops whatever it left in the pipes."""
-        wire.send(self._requests, "halt")
-        while wire.receive(self._replies)[0] != "halted":
+        messages.send(self._requests, "halt")
+        while messages.receive(self._replies)[0] != "halted":
             pass
         for fd in (self._out, self._err):
             with suppress(BlockingIOError):
@@ -115,7 +115,7 @@ class Supervised:
                     pass
 
     def _answer(self) -> Any:
-        kind, value = wire.receive(self._replies)
+        kind, value = messages.receive(self._replies)
         if kind == "error":
             raise OSError(*value)
         return value

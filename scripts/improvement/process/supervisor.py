@@ -20,10 +20,10 @@ assert sys.platform != "win32"
 
 import resource
 
-from improvement.process import wire
+from improvement.process import messages
 from improvement.process.command import Command, Finished, View
-from improvement.process.family import CLOCKS, Family, Usage
 from improvement.process.limits import Limits, Problem
+from improvement.process.tier import CLOCKS, Tier, Usage
 
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 ERROR = struct.Struct("i")
@@ -36,7 +36,7 @@ class End(NamedTuple):
     shortage: Problem | None
 
 
-def family(tier: str = "process", network: bool = True) -> Family:
+def set_up(tier: str = "process", network: bool = True) -> Tier:
     if sys.platform == "linux":
         if tier == "namespaces":
             from improvement.process.namespaces import Namespaces
@@ -46,12 +46,12 @@ def family(tier: str = "process", network: bool = True) -> Family:
             from improvement.process.landlock import Landlock
 
             return Landlock()
-        from improvement.process.linux import LinuxFamily
+        from improvement.process.linux import LinuxTier
 
-        return LinuxFamily()
+        return LinuxTier()
     if tier != "process":
         raise OSError(0, "Linux only")
-    return Family()
+    return Tier()
 
 
 def main(
@@ -59,26 +59,26 @@ def main(
 ) -> NoReturn:
     try:
         _detach(requests, replies, out, err)
-        supervisor = Supervisor(family(tier, network), requests)
+        supervisor = Supervisor(set_up(tier, network), requests)
         # In a user namespace, root loses its way into other users' folders.
         for path in paths if tier == "namespaces" else ():
             with suppress(FileNotFoundError, NotADirectoryError):
                 os.stat(path)
-        wire.send(replies, "ready", (supervisor.rss_floor(), supervisor.measures_memory))
+        messages.send(replies, "ready", (supervisor.rss_floor(), supervisor.measures_memory))
         while True:
-            verb, *arguments = wire.receive(requests)
+            verb, *arguments = messages.receive(requests)
             try:
                 if verb == "run":
-                    wire.send(replies, "finished", tuple(supervisor.run(Command(*arguments))))
+                    messages.send(replies, "finished", tuple(supervisor.run(Command(*arguments))))
                 elif verb == "prepare":
                     supervisor.prepare(arguments[0], View(*arguments[1:]))
-                    wire.send(replies, "prepared", None)
+                    messages.send(replies, "prepared", None)
                 else:
-                    wire.send(replies, "halted", None)
+                    messages.send(replies, "halted", None)
             except OSError as error:
-                wire.send(replies, "error", (error.errno, error.strerror, error.filename))
+                messages.send(replies, "error", (error.errno, error.strerror, error.filename))
     except OSError as error:
-        wire.send(replies, "error", (error.errno, error.strerror))
+        messages.send(replies, "error", (error.errno, error.strerror))
     finally:
         os._exit(0)
 
@@ -104,8 +104,8 @@ def _detach(requests: int, replies: int, out: int, err: int) -> None:
 
 
 class Supervisor:
-    def __init__(self, family: Family, requests: int) -> None:
-        self.family = family
+    def __init__(self, tier: Tier, requests: int) -> None:
+        self.tier = tier
         self.requests = requests
         self.writable: dict[str, list[str]] = {}
         self.wakeups, wake = os.pipe()
@@ -113,7 +113,7 @@ class Supervisor:
         for fd in (wake, self.reports):
             os.set_blocking(fd, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        self.measures_memory = family.open(self.report)
+        self.measures_memory = tier.open(self.report)
 
     def rss_floor(self) -> int:
         if self.measures_memory:
@@ -123,18 +123,18 @@ class Supervisor:
         return os.wait4(pid, 0)[2].ru_maxrss * RSS_UNIT
 
     def prepare(self, name: str, view: View) -> None:
-        self.family.prepare(name, view)
+        self.tier.prepare(name, view)
         self.writable[name] = view.writable
 
     def run(self, command: Command) -> Finished:
         if command.watch_usage:
-            self.family.watch_usage()
-        self.family.before(command.view)
+            self.tier.watch_usage()
+        self.tier.before(command.view)
         os.set_blocking(1, True)  # the last command may have changed the shared pipes
         os.set_blocking(2, True)
-        meter = self.family.meter(command.memory_decides)
-        private = [*command.own_folders(), *self.family.private_folders]
-        shared = [*self.writable.get(command.view, ()), *self.family.shared_folders]
+        meter = self.tier.meter(command.memory_decides)
+        private = [*command.own_folders(), *self.tier.private_folders]
+        shared = [*self.writable.get(command.view, ()), *self.tier.shared_folders]
         limits = Limits(meter, private, shared)
         if not (pid := os.fork()):
             self._execute(command)
@@ -143,8 +143,8 @@ class Supervisor:
             end = self._wait(pid, time.monotonic() + command.seconds, limits)
         finally:
             meter.close()
-            leftovers = self.family.sweep(pid)
-        problem, detail = self.family.after()
+            leftovers = self.tier.clean_up(pid)
+        problem, detail = self.tier.after()
         report = b""
         with suppress(BlockingIOError):
             report = os.read(self.reports, 1 << 16)
@@ -174,8 +174,8 @@ class Supervisor:
                 os.dup2(os.open(command.stdin, os.O_RDONLY), 0)
             os.chdir(command.cwd)
             _leave_some_processes()
-            self.family.enter(command.view, command.core)
-            self.family.execute(_located(command), command.argv, command.env)
+            self.tier.enter(command.view, command.core)
+            self.tier.execute(_located(command), command.argv, command.env)
         except (OSError, ValueError) as error:
             os.write(self.report, ERROR.pack(getattr(error, "errno", None) or errno.EINVAL))
         finally:
@@ -183,7 +183,7 @@ class Supervisor:
 
     def _wait(self, pid: int, deadline: float, limits: Limits) -> End:
         usages = []
-        sources = [self.wakeups, self.requests, *self.family.listeners]
+        sources = [self.wakeups, self.requests, *self.tier.listeners]
         next_look = time.monotonic() + limits.meter.pause
         while (now := time.monotonic()) < deadline:
             ready = select.select(sources, [], [], max(min(deadline, next_look) - now, 0))[0]
@@ -192,7 +192,7 @@ class Supervisor:
             if self.wakeups in ready:
                 os.read(self.wakeups, 4096)
             elif ready:
-                self.family.hear()
+                self.tier.answer_call()
             while (reaped := os.wait4(-1, os.WNOHANG))[0]:
                 if reaped[0] == limits.meter.helper:
                     limits.meter.helper = 0

@@ -44,7 +44,7 @@ def listen() -> int | None:
         return None
 
 
-def lets_go_uncounted(listener: int) -> bool:
+def discards_usage(listener: int) -> bool:
     """Answers the call that is waiting; says whether it has the kernel discard children's usage."""
     try:
         call, thread, action = CALL.unpack(fcntl.ioctl(listener, RECEIVE, bytes(CALL.size)))

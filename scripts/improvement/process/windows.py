@@ -161,13 +161,13 @@ def _watch(
                 shortage, next_look = limits.look(), time.perf_counter() + LOOK_SECONDS
             if shortage:
                 return Finished(None, *shortage)
-        quiet = True
+        is_drained = True
         for pipe in pipes:
             if (size := pipe.forward(room)) is not None:
-                quiet, room = False, room - size
+                is_drained, room = False, room - size
                 if room < 0:
                     return Finished(None, "output_limit")
         if exit_code is None:
             tick()
-        elif quiet:
+        elif is_drained:
             return Finished(exit_code, "", "", seconds, *job.usage())

@@ -38,7 +38,7 @@ class Terms(NamedTuple):
     writes_outside: bool  # whether a command can leave anything outside its workspace
     build_key: str  # what was built under another key is not used
     gates_key: str  # and likewise what passed the gates
-    environments: Environments | None = None
+    environments: Environments
 
 
 class Built(NamedTuple):
@@ -104,8 +104,8 @@ class Workspace:
 
     def touched(self) -> str | None:
         """A fingerprinted file that has changed or gone, even if the change was undone."""
-        paths, copies = self._over_all_files(self._touched), self._terms.environments
-        return paths[0] if paths else copies.touched() if copies else None
+        paths = self._over_all_files(self._touched)
+        return paths[0] if paths else self._terms.environments.touched()
 
     def rehash(self) -> str | None:
         """As `touched`, by content, since a write through mmap can leave the times alone."""

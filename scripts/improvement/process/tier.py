@@ -1,4 +1,4 @@
-"""A command and its descendants, with what plain POSIX offers. The Linux tiers build on this."""
+"""Tier `process`, with what plain POSIX offers. The Linux tiers build on this."""
 
 import os
 import signal
@@ -14,13 +14,13 @@ from resource import struct_rusage as Usage
 from improvement.process.command import View
 from improvement.process.limits import Meter
 
-__all__ = ["CLOCKS", "Family", "Usage"]
+__all__ = ["CLOCKS", "Tier", "Usage"]
 
 CLOCKS = struct.Struct("4q")  # seconds and nanoseconds: the monotonic clock, then the CPU time
 
 
-class Family:
-    listeners: tuple[int, ...] = ()  # when one is readable, a command is waiting for `hear`
+class Tier:
+    listeners: tuple[int, ...] = ()  # when one is readable, a command is waiting for `answer_call`
     # Beside its tree and its temporary folder, the usual places where a command can write.
     private_folders: tuple[str, ...] = ()
     shared_folders: tuple[str, ...] = ("/dev/shm", "/tmp", "/var/tmp")
@@ -41,7 +41,7 @@ class Family:
     def watch_usage(self) -> None:
         """From now on, notices a command that keeps its children's usage from being counted."""
 
-    def hear(self) -> None:
+    def answer_call(self) -> None:
         """Lets the waiting command go on."""
 
     def before(self, view: str) -> None:
@@ -60,7 +60,7 @@ class Family:
         """The `problem` and `detail` of the command that has just ended."""
         return "", ""
 
-    def sweep(self, pid: int) -> list[Usage]:
+    def clean_up(self, pid: int) -> list[Usage]:
         """Kills and reaps whatever is left of the command `pid`; returns what that had used."""
         self.kill(pid)
         usages = []
