@@ -1,6 +1,9 @@
 """The machines that people have: GPUs, package managers, and an agent's own sandbox."""
 
+import base64
+import hashlib
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -39,6 +42,22 @@ class Variables(tiers.Process):
         for name in ("XDG_CACHE_HOME", "TRITON_CACHE_DIR", "TORCH_EXTENSIONS_DIR"):
             self.assertTrue(seen[name].startswith(seen["TMPDIR"]), name)
 
+    def test_uv_leaves_the_environment_alone_and_poetry_is_told_where_its_own_is(self):
+        # As Poetry names them: the project, a hash of its path, and Python's version.
+        digest = hashlib.sha256(os.fsencode(os.path.normcase(self.baseline))).digest()
+        name = f"p-{base64.urlsafe_b64encode(digest).decode()[:8]}"
+        folder = self.root / "cache/pypoetry/virtualenvs"
+        write(
+            folder, {f"{n}/pyvenv.cfg": "" for n in (f"{name}-py3.11", f"{name}-py3.12", "q-py3")}
+        )
+        write(folder, {"envs.toml": f'[{name}]\nminor = "3.11"\n'})
+        self.env["XDG_CACHE_HOME"] = str(self.root / "cache")
+        self.env.pop("VIRTUAL_ENV", None)
+        self.init({"poetry.lock": ""}, gates={"g": python("-c", TELLS)})
+        seen = self.seen(50)
+        self.assertEqual(Path(seen["VIRTUAL_ENV"]), folder / f"{name}-py3.11")
+        self.assertEqual(seen["UV_NO_SYNC"], "1")
+
 
 @posix_only
 class WithoutASandbox(tiers.Process):
@@ -70,7 +89,8 @@ class WithoutASandbox(tiers.Process):
         (venv / "bin/tool").chmod(0o755)
         before = {path: path.lstat().st_ctime_ns for path in venv.rglob("*")}
         self.env["PATH"] = f"{venv}/bin:{self.env['PATH']}"
-        self.init(gates={"g": ["sh", "-c", "tool"], "h": [".venv/bin/tool"]}, ignore=[".venv"])
+        self.env["VIRTUAL_ENV"] = str(venv)
+        self.init(gates={"g": ["sh", "-c", "tool && .venv/bin/tool"]}, ignore=[".venv"])
         breaks = (
             "import sys\nif 'installed' in sys.modules:\n"
             "    print('#', file=open(sys.modules['installed'].__file__, 'a'))"

@@ -37,6 +37,7 @@ class Visibility:
                 os.makedirs(folder)
         homes = [*frozen.interpreter.prefixes]
         homes += filter(None, (environment.virtual_environment(p.path) for p in programs.values()))
+        homes += _implied_environments(frozen)
         homes = [os.path.realpath(home) for home in homes]
         # Shared inputs, and a virtual environment in the checkout, appear in both sides' trees.
         attached = [*self._contract.shared_paths]
@@ -97,6 +98,14 @@ def check_writable(path: str, hidden: list[str]) -> str:
             f"{reason}; name a folder outside them, or a path in the tree from its root",
         )
     return path
+
+
+def _implied_environments(frozen: Frozen) -> list[str]:
+    """The active one, and the one that uv or Poetry would take."""
+    found = [environment.environment(frozen).get("VIRTUAL_ENV", "")]
+    if any(os.path.basename(argv[0]) in ("uv", "poetry") for argv in frozen.contract.command_lines):
+        found.append(os.path.join(frozen.baseline.path, ".venv"))
+    return [home for home in found if os.path.isabs(home) and os.path.isfile(f"{home}/pyvenv.cfg")]
 
 
 def _named_paths(frozen: Frozen, programs: dict[str, Program]) -> Iterator[str]:
