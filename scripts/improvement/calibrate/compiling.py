@@ -50,6 +50,8 @@ def move_to_build(contract: Contract, looks: Looks, look: Look, warnings: list[s
     cause = f"each sample compiles ({listed(compiled)})"
     is_measured = bool(contract.benchmark.metric.measure)
     for steps, argv in _moves(contract, look):
+        if looks.secrets.held_by(os.fsencode(word + "\0") for c in [*steps, argv] for word in c):
+            continue  # a script gave it a value of env.pass, which no contract may hold
         *built, sample = looks.afresh([*steps, argv])
         if any(not step.worked or runs_the_benchmark(step.stdout, look) for step in built):
             continue

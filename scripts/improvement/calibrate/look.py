@@ -47,6 +47,7 @@ class Looks:
     def __init__(self, context: Context, control: Side) -> None:
         self._context, self._control = context, control
         self._taken: dict[tuple[str, ...], Look] = {}
+        self.secrets = context.executor.secrets
 
     def at(self, argv: list[str]) -> Look:
         """A command is run only the first time that it is asked for."""
