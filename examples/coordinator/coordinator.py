@@ -41,7 +41,7 @@ def run_campaign(folder, objective, proposer, history):
     incumbent = 0
     for number in range(1, rounds + 1):  # a duplicate spends no round, so count proposals too
         tree = folder / f"candidate-{number}"
-        runner("export", state=state, round=incumbent, tree=tree)
+        runner("export", state=state, round=incumbent, tree=tree)  # leaves out the holdout
         brief = json.dumps({"objective": objective, "history": history})
         proposal = subprocess.run(
             proposer, cwd=tree, input=brief, stdout=subprocess.PIPE, text=True

@@ -2,7 +2,7 @@
 
 IMPROVEMENT_STATE names the campaign, and `improvement-runner` must be on the PATH. To confirm:
 
-    python evaluator.py openevolve_output/best/best_program.py
+    python3 evaluator.py openevolve_output/best/best_program.py
 """
 
 import json

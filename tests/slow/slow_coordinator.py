@@ -111,6 +111,16 @@ class CoordinatorTest(CampaignTest):
         self.assertIn("re.findall", code)
         self.assertNotIn("eval(", code)
 
+    def test_the_proposers_copy_has_no_holdout(self):
+        write(self.upstream, PROJECT | SETTINGS | {"hidden/answers": "held out"})
+        self.commit_upstream()
+        done = self.race("README", "more", holdout={"paths": ["hidden"]})
+        self.assertEqual((done.returncode, self.outcomes), (0, ["kept"]), done)
+        self.assertEqual(self.journal[0]["rounds"][0]["reply"]["holdout"], "pass")
+        copy = self.work / "campaign-001/candidate-1"
+        self.assertEqual({path.name for path in copy.iterdir()}, {"README", "checks", "src"})
+        self.assertTrue((self.clone / "hidden/answers").exists())
+
     def test_the_manuals_commands(self):
         block = shell_blocks("docs/integrations.md")[0].rstrip()
         manual = (ROOT / "docs" / "integrations.md").read_text("utf-8")
