@@ -113,7 +113,7 @@ class Growth(EvidenceTest):
         self.expect(self.evaluate(work(50)), "gain_proven")
         with mock.patch.object(samples, "decide", wraps=samples.decide) as decide:
             self.assertEqual(verify.run(str(self.state), None)["rounds"], 1)
-        judged = sum(len(call.args[0]["pairs"]) for call in decide.call_args_list)
+        judged = sum(len(call.args[0].pairs) for call in decide.call_args_list)
         self.assertLessEqual(judged, 64 * 65 // 2 + 3 * 400)  # every look would make it 80,200
 
     @linux_only
