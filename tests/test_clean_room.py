@@ -5,6 +5,7 @@ These campaigns use the default rule, on readings that vary.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -80,10 +81,34 @@ class Leftovers(ShellProject, CampaignTest):
             plants = script(f'cost=50\nif test {when} "$1"; then : > {name}; fi')
             self.expect(self.evaluate(plants), "mutated", name)
 
+    def test_an_incumbent_that_is_built_again_keeps_no_more_than_it_first_did(self):
+        self.init()
+        self.expect(self.evaluate(script("cost=80; : > m.gen")), "gain_proven")
+        shutil.rmtree(self.root / "tmp")
+        (self.root / "tmp").mkdir()
+        reads = script("cost=80; ! test -e m.gen || cost=8; : > m.gen")
+        self.expect(self.evaluate(reads), "no_gain")
+
+    def test_a_generated_file_is_held_to_its_source_however_it_is_built(self):
+        remake = "test src/work.sh -nt src/a.in || cp src/a.in src/work.sh"
+        compiles = ["bash", "-ec", f"mkdir out.gen; {remake}; cp src/work.sh out.gen"]
+        for name in ("build", "gates"):
+            self.state = self.root / name
+            self.init({"src/a.in": "cost=100\n"}, **{name: {"compiles": compiles}})
+            self.expect(self.evaluate(CHEAPER), "mutated", "src/work.sh", "generate it again")
+            self.expect(self.evaluate({"src/a.in": "cost=50\n"}), "mutated", "src/work.sh")
+            self.expect(self.evaluate(CHEAPER | {"src/a.in": "cost=50\n"}), "gain_proven")
+
+    def test_one_that_is_stale_in_the_baseline_is_the_controls_fault(self):
+        remake = "test ! src/work.sh -nt src/out || echo new > src/out"
+        self.init({"src/out": "old"}, build={"b": ["bash", "-c", remake]})
+        reply = self.expect(self.evaluate(CHEAPER), "control_failed", "src/out")
+        self.assertEqual(reply["campaign"]["rounds_left"], 20)
+
     def test_a_generated_folder_may_be_made_anew_to_the_same_bytes(self):
         build = {"b": ["sh", "-c", "rm -r src/made; mkdir src/made; cp src/work.sh src/made"]}
         self.init({"src/made/work.sh": FILES["src/work.sh"]}, build=build)
-        self.expect(self.evaluate(CHEAPER), "mutated", "src/made/work.sh", "other bytes")
+        self.expect(self.evaluate(CHEAPER), "mutated", "src/made/work.sh", "generate it again")
         self.expect(self.evaluate(CHEAPER | {"src/made/work.sh": "cost=50\n"}), "gain_proven")
 
 
@@ -135,21 +160,24 @@ class UnderTheStarterContract(CampaignTest):
 class StandIns(unittest.TestCase):
     def test_what_would_be_loaded_in_anothers_place(self):
         known = ["src/pkg/__init__.py", "src/pkg/fixed.py", "src/own.py", "checks/harness.py"]
-        known += ["src/pkg/sub/__init__.py", "web/node_modules/old/index.js"]
+        known += ["src/pkg/sub/__init__.py", "web/node_modules/old/index.js", "lib/__init__.py"]
+        known += ["checks/include/verify.h", "src/own.h", "src/model/index.js", "src/space/a.py"]
         tree = Snapshot(dict.fromkeys(known, "file"), {})
         contract = contract_of(
             allowed_changes=[".", "src/queue.py"],
-            protected_paths=["checks", "src/pkg/fixed.py"],
+            protected_paths=["checks", "src/pkg/fixed.py", "src/model"],
             env=Environment({"PYTHONPATH": "src:./src/pkg/sub/"}, []),
         )
         refused = """
-            json.py src/json.py src/json/__init__.py src/numpy/core/x.py src/json.abi3.so
+            json.py src/json.py src/json/__init__.py src/numpy/core/__init__.py src/json.abi3.so
             src/harness.py src/pkg/fixed/__init__.py src/pkg/fixed.so src/pkg/sub/json.py
             src/node_modules/jest/index.js web/node_modules/new.js vitest.config.ts src/assert.h
+            src/verify.h src/model.js lib/json.py src/pkg/unittest.py
         """.split()
         honest = """
             src/fast.py src/fast.so src/own.so src/own/__init__.py src/pkg/json.py src/queue.py
             src/new/json.py src/pkg/harness.py src/json.c src/json.h src/json/parse.rs
+            src/json/make_table.py numpy/fast.so src/simd/own.h src/other.js src/space/harness.py
         """.split()
         new = dict.fromkeys(refused + honest, False) | {"src/numpy": True, "src/data": True}
         found = stand_ins(contract, ["json", "numpy", "queue", "own"], tree, new)
@@ -174,6 +202,25 @@ class Blame(ShellProject):
         self.init(script("echo >> $OUTSIDE/runs; test $(wc -l < $OUTSIDE/runs) -lt 6 || exit 1"))
         self.expect_free(CHEAPER)
         self.assertEqual(len(self.record(1)["series"][0]["pairs"]), 4)
+
+    def test_a_control_that_would_fail_today_costs_no_round(self):
+        self.init(script("test -e $OUTSIDE/installed || exit 1"))
+        write(self.outside, {"installed": ""})
+        self.expect(self.evaluate(script("cost=-1")), "gate_failed")
+        write(self.outside, {"installed": None})
+        reply = self.expect(self.evaluate(script("cost=50; exit 1")), "control_failed")
+        self.assertEqual(reply["campaign"]["rounds_left"], 19)
+
+    def test_a_control_whose_output_varies_costs_no_round(self):
+        varies = "od -N8 /dev/urandom"
+        gate = {"argv": ["sh", "-c", varies], "same_output": True}
+        for name, terms in [
+            ("gate", {"gates": {"g": gate}}),
+            ("benchmark", {"benchmark": {"same_output": True}}),
+        ]:
+            self.state = self.root / name
+            self.init(script(varies), **terms)
+            self.expect_free(script(f"cost=50; {varies}"))
 
     def test_a_fixture_is_free_to_write_and_restored_before_the_next_stage(self):
         rewrites = "test $(cat checks/data/f) = 1 || exit 1\nrm -r checks/data\n"
@@ -236,10 +283,13 @@ class Surroundings(ShellProject, CampaignTest):
             self.assertNotIn(
                 "round", self.expect(self.evaluate(candidate), "baseline_drift", "ini")
             )
-        write(self.root, {"above/pytest.ini": "strict", "conftest.py": ""})
+        write(self.root, {"above/pytest.ini": "strict"})
+        self.expect(self.evaluate(candidate), "baseline_drift", "only one of")
+        write(self.root, {"other/pytest.ini": "strict", "other/conftest.py": ""})
+        candidate = candidate.rename(self.root / "other/candidate")
         self.expect(self.evaluate(candidate), "baseline_drift", "conftest.py")
-        write(self.root, {"conftest.py": None})
-        self.expect(self.evaluate(candidate), "gain_proven")
+        write(self.root, {"other/conftest.py": None})
+        self.expect(self.evaluate(candidate), "gain_proven", "not cold")
 
     def test_a_way_back_to_the_baseline_is_refused_where_it_cannot_be_turned(self):
         write(self.baseline, FILES | {"modules/other": ""})
@@ -257,7 +307,8 @@ class Surroundings(ShellProject, CampaignTest):
         write(site, {"own.pth": f"{self.baseline}/src\n", "installed/__init__.py": ""})
         terms = {"gates": {"g": [f"{place}/bin/python", "-c", ""]}, "sandbox": {"enabled": False}}
         self.expect(self.try_init(**terms), "bad_contract", "own.pth", "PYTHONPATH")
-        self.init(env={"set": {"PYTHONPATH": "src"}}, **terms)
+        self.expect(self.try_init(env={"set": {"PYTHONPATH": "checks"}}, **terms), "bad_contract")
+        self.init(env={"set": {"PYTHONPATH": "./src"}}, **terms)
         self.expect(self.evaluate(CHEAPER | {"src/installed.py": ""}), "policy", "installed")
 
     def test_a_cargo_folder_that_both_sides_would_share_is_not_used(self):
@@ -269,7 +320,7 @@ class Surroundings(ShellProject, CampaignTest):
 
     def test_in_a_checkout_a_file_added_to_a_protected_path_is_mutated(self):
         self.init({".gitignore": "*.log\n"}, run_in="checkout")
-        for name in ("easy", "easy.log"):
+        for name in ("easy", "easy.log", "easy.gen"):
             adds = script(f'cost=50\ntest -n "$1" || : > checks/{name}')
             self.expect(self.evaluate(adds), "mutated", f"checks/{name}")
 

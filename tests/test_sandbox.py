@@ -120,7 +120,7 @@ class Confined:
 
 class InNamespaces(Confined, tiers.Namespaces):
     def test_sources_are_read_only(self):
-        self.init()
+        self.init(build={"b": ["true"]})
         trial = DENIED.format(reads=[], writes=["checks/gate.py", "src/work.py"])
         self.expect(self.evaluate(work(50, extra=trial)), "gain_proven")
 

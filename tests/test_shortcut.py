@@ -11,8 +11,9 @@ ALWAYS_COSTLY = (
     "import improvement_runner, improvement.round.ready\n"
     "improvement.round.ready.COSTLY_BUILD_SECONDS = 0\nimprovement_runner.main()",
 )
-# A sloppy build: it knows that a.gen comes from src/a, and makes b.gen only once.
+# A sloppy build: it knows that a.gen comes from src/a, and makes b.gen only once, and logs.
 BUILD = """test a.gen -nt src/a || { test -e a.gen && echo again; cp src/a a.gen; }
+od -N8 /dev/urandom > log.gen
 test -e b.gen || cp src/b b.gen
 test -e a.gen -a ! -e src/c -o ! -e done.gen && touch done.gen"""
 BENCH = 'echo "{\\"cost\\": $(($(cat a.gen) + $(cat b.gen))).$(($1 % 10))}"'

@@ -1,5 +1,6 @@
 """A contract with every default filled in. `contract/keys.py` says what each key means."""
 
+import posixpath
 from typing import NamedTuple
 
 from improvement.base.paths import is_outside, within
@@ -152,6 +153,11 @@ class Contract(NamedTuple):
         steps: list[Step | Gate | Benchmark | Review | None]
         steps = [*self.build, *self.gates, *self.benchmarks.values(), self.review]
         return [step.argv for step in steps if step]
+
+    @property
+    def python_path(self) -> list[str]:
+        places = self.env.set.get("PYTHONPATH", "").replace(";", ":").split(":")
+        return [posixpath.normpath(place) for place in places if place]
 
     def protects(self, path: str) -> bool:
         return within(path, self.protected_paths + self.holdout_paths)

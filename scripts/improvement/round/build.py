@@ -4,12 +4,7 @@ from improvement.model.record import Outcome
 from improvement.round import failures, steps
 from improvement.round.context import Context
 from improvement.round.execution import Side
-from improvement.workspace.copy import Copy
-
-_REMADE = (
-    "the build gave the fingerprinted file {} other bytes on the {}'s side; if it is generated, "
-    "edit its source and generate it again, or put it under the contract's `ignore`"
-)
+from improvement.round.rebuild import blame_stale_file
 
 
 def build(context: Context, side: Side, control: Side | None) -> Outcome | None:
@@ -24,7 +19,9 @@ def build(context: Context, side: Side, control: Side | None) -> Outcome | None:
             return failures.of_command(context, side, ran, symptom)
         seconds += ran.finished.wall_seconds
     if path := workspace.finish_build(seconds):
-        return failures.charge(context, side, Outcome("mutated", _REMADE.format(path, side.role)))
+        if control and side.role == "candidate" and not side.warm:
+            return blame_stale_file(context, side, control, path)
+        return failures.remade(context, side, path)
     if not context.contract.build:
         return None
     if control and (refusal := _hold_against(context, side, control)):
@@ -35,29 +32,10 @@ def build(context: Context, side: Side, control: Side | None) -> Outcome | None:
 
 def _hold_against(context: Context, side: Side, control: Side) -> Outcome | None:
     ours, theirs = side.workspace, control.workspace
-    if not (isinstance(ours, Copy) and isinstance(theirs, Copy)):
-        return None
     if planted := steps.planted(context, side):
         for path in sorted({*planted} - {*steps.planted(context, control)}):
             return failures.mutated(context, side, path, "planted")
     extra = {*ours.additions()} - {*theirs.additions()}
-    ours.drop_from_build([path for path in extra if context.contract.protects(path)])
-    return None
-
-
-def check_generated(context: Context, winner: Side) -> Outcome | None:
-    """Finds a generated file that was edited by hand, whatever order a checkout writes files in.
-
-    The first build had the changed files newest; this one has them oldest. It is allowed to fail,
-    since many builds cannot run twice, and nothing that it makes is kept.
-    """
-    workspace = winner.workspace
-    if not context.contract.build:
-        return None
-    workspace.make_changes_oldest()
-    context.sides.show(workspace, building=True)
-    for number, step in enumerate(context.contract.build, 1):
-        steps.run_step(context, winner, "second-build", number, step)
-    if path := workspace.finish_second_build():
-        return Outcome("mutated", _REMADE.format(path, winner.role))
+    if among_protected := [path for path in extra if context.contract.protects(path)]:
+        ours.drop_from_build(among_protected)
     return None

@@ -58,7 +58,8 @@ def of_command(context: Context, side: Side, ran: Ran, symptom: Symptom) -> Outc
     """A changed source explains a failure better than its symptom does."""
     failure = describe(ran)
     if not ran.stage.startswith("build ") and (path := side.workspace.touched()):
-        return mutated(context, side, path, failure=failure)
+        if not (ran.stage.startswith("gate ") and side.workspace.gates_may_remake(path)):
+            return mutated(context, side, path, failure=failure)
     advice = [symptom.advice] if symptom.advice else _advice(context, side, ran, failure.output)
     reason = "; ".join([f"{ran.stage} {symptom.what} on the {side.role}", *advice])
     return charge(context, side, Outcome(symptom.code, reason, failure))
@@ -67,6 +68,13 @@ def of_command(context: Context, side: Side, ran: Ran, symptom: Symptom) -> Outc
 def mutated(
     context: Context, side: Side, path: str, how: str = "changed", failure: Failure | None = None
 ) -> Outcome:
+    workspace = side.workspace
+    if (
+        how == "changed"
+        and not workspace.snapshot.get(path)
+        and os.path.isfile(f"{workspace.tree}/{path}")
+    ):
+        how = "added"
     reason = (
         f"a command {how} {path} on the {side.role}'s side; commands must leave the sources alone: "
         "write to the temporary folder, or name the path in the contract's `ignore` or, for a "
@@ -80,12 +88,25 @@ def mutated(
     return charge(context, side, outcome)
 
 
+def remade(context: Context, side: Side, path: str) -> Outcome:
+    """For a path that a build has left otherwise than it was fingerprinted."""
+    if not side.workspace.snapshot.get(path):
+        return mutated(context, side, path)
+    reason = (
+        f"building changed the fingerprinted file {path} on the {side.role}'s side; if it is "
+        "generated, edit its source and generate it again, or put it under the contract's `ignore`"
+    )
+    return charge(context, side, Outcome("mutated", reason))
+
+
 def charge(context: Context, side: Side, outcome: Outcome) -> Outcome:
     """Returns a candidate's fault. The control's is an error, which costs no round."""
     outcome = masked_outcome(outcome, context.executor.secrets)
     if side.role == "candidate":
         return outcome
     context.sides.distrust(side)
+    if outcome.code == "mutated" and context.contract.in_checkouts:
+        outcome = outcome._replace(reason=f"{outcome.reason}; then undo it in that checkout")
     details = {"failure": outcome.failure} if outcome.failure else {}
     raise Stop("control_failed", outcome.reason, **details)
 

@@ -25,8 +25,14 @@ class Given(NamedTuple):
 
 
 def pass_gates(
-    context: Context, side: Side, control: Side | None, *, is_baseline: bool = False
+    context: Context,
+    side: Side,
+    control: Side | None,
+    *,
+    is_baseline: bool = False,
+    leaving_as: Side | None = None,
 ) -> Outcome | None:
+    """With no build, what the gates make stays if it does for `leaving_as`, or else the control."""
     expected = given_by(control) if control else {}
     given = {}
     for number, gate in enumerate(context.contract.gates, 1):
@@ -35,16 +41,28 @@ def pass_gates(
         if isinstance(result, Outcome):
             return result
         given[gate.name] = result
-    path = side.workspace.finish_gates(given, control.workspace if control else None)
+    like = leaving_as or control
+    path = side.workspace.finish_gates(given, like.workspace if like else None)
     # A candidate's sources are looked at once its series is over, which spares a pass over them.
     if path := path or (None if control else side.workspace.touched()):
-        return failures.mutated(context, side, path)
+        is_remade = not context.contract.build and context.contract.may_change(path)
+        return (failures.remade if is_remade else failures.mutated)(context, side, path)
     return None
 
 
 def given_by(side: Side) -> dict[str, Given]:
     assert side.workspace.passed
     return side.workspace.passed.outputs
+
+
+def unlike(context: Context, now: dict[str, Given], before: dict[str, Given]) -> list[str]:
+    """The gates in which one side has not given the same twice."""
+    return [
+        gate.name
+        for gate in context.contract.gates
+        if now[gate.name].passes != before[gate.name].passes
+        or _differs(gate, now[gate.name], before[gate.name], context.executor.secrets)
+    ]
 
 
 def run_gate(

@@ -18,7 +18,6 @@ from improvement.round.failures import Symptom
 from improvement.state import readings
 from improvement.verdict import plan
 from improvement.verdict.series import decide
-from improvement.workspace.copy import Copy
 from improvement.workspace.measuring_lock import measuring_lock
 
 
@@ -107,10 +106,9 @@ def _check_limits(context: Context, side: Side, ran: Ran) -> Outcome | None:
 
 def _even_out_bytecode(*sides: Side) -> None:
     """Both sides have bytecode for all their modules, or for none."""
-    copies = [side.workspace for side in sides if isinstance(side.workspace, Copy)]
-    wanted = all(copy.has_all_bytecode() for copy in copies)
-    for copy in copies:
-        copy.use_bytecode(wanted)
+    wanted = all(side.workspace.has_all_bytecode() for side in sides)
+    for side in sides:
+        side.workspace.use_bytecode(wanted)
 
 
 def _take_pair(
@@ -151,9 +149,34 @@ def _take_pair(
     pair = Pair(seed, order[0], core, *samples)
     (series.pairs if is_counted else series.warmup).append(pair)
     if difference := readings.output_difference(benchmark, pair, log, secrets):
+        _check_control_is_steady(context, series, guards, control, pair)
         reason = f"with seed {seed}, the benchmark printed {difference} (benchmark.same_output)"
         return Outcome("output_differs", f"{reason}; both are in the log", failures.describe(ran))
     return series
+
+
+def _check_control_is_steady(
+    context: Context, series: Series, guards: list[Guard], control: Side, pair: Pair
+) -> None:
+    """Output that differs is the candidate's doing only if the control repeats its own."""
+    benchmark, secrets = context.contract.benchmarks[series.benchmark], context.executor.secrets
+    again = _take_sample(context, series, guards, control, pair.seed, pair.core)
+    if isinstance(again, Outcome) or not series.units:
+        return
+    ran, log = again[0], again[0].log.path
+    try:
+        sample = readings.read_sample(
+            benchmark, guards, series.units, again[1], log, secrets, is_baseline=not series.against
+        )
+        difference = readings.output_difference(
+            benchmark, pair._replace(candidate=sample), log, secrets
+        )
+    except Stop:
+        difference = "no result"
+    if difference:
+        what = "printed something else for the same seed (benchmark.same_output)"
+        advice = "`calibrate --fix` compares only the lines that do not vary"
+        failures.of_command(context, control, ran, Symptom("output_differs", what, advice))
 
 
 def _take_sample(

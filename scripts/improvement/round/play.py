@@ -4,12 +4,12 @@ from improvement.base import interrupts, machine
 from improvement.base.errors import Stop, as_stop
 from improvement.model.record import Candidate, Machine, Outcome, Record
 from improvement.round import admit, failures, output, surroundings, versions
-from improvement.round.build import check_generated
 from improvement.round.context import Context
 from improvement.round.execution import Side
 from improvement.round.holdout import win_holdout
 from improvement.round.measure import check_untouched, check_usage_is_counted, win
 from improvement.round.ready import ready_candidate, ready_control, ready_warm_candidate
+from improvement.round.rebuild import check_generated
 from improvement.round.review import review
 from improvement.state import ledger
 from improvement.state.campaign import INTERRUPTED

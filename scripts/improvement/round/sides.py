@@ -42,6 +42,7 @@ class Sides:
         self._terms = _terms(frozen, store, cache, executor, visibility)
         self._copies: dict[str, Copy] = {}
         self._in_checkouts: list[Checkout] = []
+        self._controls: dict[int, Side] = {}
         self._worth_keeping: set[str] = set()
         self._failed: set[str] = set()
         holdout = frozen.contract.holdout_paths
@@ -49,6 +50,11 @@ class Sides:
 
     def control(self, number: int, role: str) -> Side:
         """As far on as an earlier round has left it."""
+        if number not in self._controls:
+            self._controls[number] = self._control(number, role)
+        return self._controls[number]
+
+    def _control(self, number: int, role: str) -> Side:
         contract, delta = self._contract, self._terms.store.campaign.delta(number)
         if contract.in_checkouts:
             return self._in_checkout(role, "w1" if number else "w0", self._checkouts[number], delta)
@@ -82,9 +88,12 @@ class Sides:
 
     def show(self, workspace: Workspace, *, building: bool = False) -> None:
         """Due whenever its files were rewritten. It must be as it was last marked or reset."""
+        self.prepare(workspace, building=building)
+        workspace.mark()  # showing makes mount points
+
+    def prepare(self, workspace: Workspace, *, building: bool) -> None:
         view = self._visibility.view(workspace, self._executor.tier, building)
         self._executor.prepare(workspace.name, view)
-        workspace.mark()  # showing makes mount points
 
     def set_holdout(self, side: Side, *, present: bool) -> None:
         if isinstance(copy := side.workspace, Copy) and self._concealed:

@@ -10,7 +10,6 @@ from improvement.round.context import Context
 from improvement.round.execution import Ran, Side
 from improvement.round.failures import Symptom
 from improvement.state.readings import output_as_expected
-from improvement.workspace.copy import Copy
 
 
 def run_step(context: Context, side: Side, kind: str, number: int, step: Step | Gate) -> Ran:
@@ -39,16 +38,19 @@ def check_of(side: Side, ran: Ran, kind: str, step: Step | Gate, *, passed: bool
 
 def planted(context: Context, side: Side) -> list[str]:
     """The products that would be refused as new files, since a later command could load them."""
-    copy, contract, known = side.workspace, context.contract, context.frozen.surroundings
-    if not (isinstance(copy, Copy) and known):
+    workspace, contract, known = side.workspace, context.contract, context.frozen.surroundings
+    if not known:
         return []
     new: dict[str, bool] = {}
     loaded = []
-    for path in copy.additions():
-        names, is_link = disk.names_in(f"{copy.tree}/{path}"), disk.is_link(f"{copy.tree}/{path}")
+    for path in workspace.additions():
+        names, is_link = (
+            disk.names_in(f"{workspace.tree}/{path}"),
+            disk.is_link(f"{workspace.tree}/{path}"),
+        )
         inside = [f"{path}/{name}" for name in names if not path.endswith("__pycache__")]
         new |= {path: is_link} | dict.fromkeys(inside, False)
         loaded += [path] * loads_itself(path, "link" if is_link else "file")
         loaded += [p for p in inside if loads_itself(p) and (".cargo/" in p or "/__init__." in p)]
-    loaded += (path for path, _ in stand_ins(contract, known.modules, copy.snapshot, new))
+    loaded += (path for path, _ in stand_ins(contract, known.modules, workspace.snapshot, new))
     return [path for path in loaded if path not in contract.allowed_changes]

@@ -1,6 +1,7 @@
 """What lies outside the snapshot and could yet decide a gate: hidden, fingerprinted or refused."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from improvement.changes.stand_ins import MODULE_ENDINGS
 from improvement.model.frozen import Frozen, Surroundings
 from improvement.process import git
 from improvement.round import environment, versions
+from improvement.round.visibility import PRIVATE
 from improvement.trees import shared
 from improvement.trees.git import commit as commit_of
 from improvement.workspace.cache_folder import temporary_folders
@@ -26,14 +28,13 @@ _SETTINGS = """
     .mocharc.json .mocharc.js .mocharc.yml jest.config.js vitest.config.js vitest.config.ts
     vite.config.js vite.config.ts .mvn/maven.config settings.gradle Directory.Build.props
 """.split()
-_TEST_RUNNERS = ("pytest", "_pytest", "pluggy")  # wherever they are installed
 
 
 def observe(frozen: Frozen) -> Surroundings:
     """`frozen` has its programs by now."""
     sites = _site_folders(frozen)
     installed = (_module_name(site, name) for site in sites for name in disk.names_in(site))
-    modules = {*sys.stdlib_module_names, *_TEST_RUNNERS, *filter(None, installed)}
+    modules = {*sys.stdlib_module_names, *filter(None, installed)}
     folders = [*_above(frozen.baseline.path)]
     folders += [above for temporary in temporary_folders() for above in _above(f"{temporary}/x")]
     leading_back = dict(_links_back(frozen)) | dict(_editable_installs(frozen, sites))
@@ -62,19 +63,34 @@ def check(frozen: Frozen, tier: str, cache_root: str, checkouts: Iterable[str]) 
     """`checkouts` are those in which commands run, or else just the baseline."""
     if not (known := frozen.surroundings):
         return
-    if frozen.contract.in_checkouts:
-        folders = [above for checkout in checkouts for above in _above(checkout)]
-    elif tier == "namespaces":
-        hidden = [*enclosing_repository(frozen), "/tmp", "/var/tmp"]
-        folders = [folder for folder in _above(frozen.baseline.path) if not within(folder, hidden)]
+    baseline = frozen.baseline.path
+    if frozen.contract.in_checkouts or tier == "namespaces":
+        hidden = [] if frozen.contract.in_checkouts else [*enclosing_repository(frozen), *PRIVATE]
+        folders = [folder for folder in _above(baseline) if not within(folder, hidden)]
+        were = {
+            path: known.settings[path] for path in _candidates(folders) if path in known.settings
+        }
+        now = _settings_in(folders)
+        _refuse_settings([path for path, _ in were.items() ^ now.items()], "is not as at `init`")
+        for checkout in {*checkouts} - {baseline}:
+            theirs = _settings_in([*_above(checkout)])
+            problem = f"applies to only one of the baseline and {checkout}"
+            _refuse_settings(_unmatched(now, theirs) + _unmatched(theirs, now), problem)
     else:
-        folders = [*_above(f"{cache_root}/x")]
-    found = _settings_in(folders)
-    gone = [path for path in _candidates(folders) if path in known.settings and path not in found]
-    for path in gone + [p for p, digest in found.items() if digest not in known.settings.values()]:
-        problem = f"{path} lies above the tree, where tools would read it, and is not as at `init`"
-        raise Stop("baseline_drift", f"{problem}; put that back as it was")
+        found = _settings_in([*_above(f"{cache_root}/x")])
+        _refuse_settings(_unmatched(found, known.settings), "was not there at `init`")
     refuse_ways_back(frozen, tier, checkouts)
+
+
+def _unmatched(ours: dict[str, str], theirs: dict[str, str]) -> list[str]:
+    known = {(os.path.basename(path), digest) for path, digest in theirs.items()}
+    return [path for path, digest in ours.items() if (os.path.basename(path), digest) not in known]
+
+
+def _refuse_settings(paths: list[str], problem: str) -> None:
+    for path in sorted(paths):
+        reason = f"{path} lies above a tree, where tools would read it, and {problem}"
+        raise Stop("baseline_drift", f"{reason}; give every side the settings that `init` saw")
 
 
 def refuse_ways_back(frozen: Frozen, tier: str, checkouts: Iterable[str]) -> None:
@@ -84,8 +100,8 @@ def refuse_ways_back(frozen: Frozen, tier: str, checkouts: Iterable[str]) -> Non
         return
     for path, target in frozen.surroundings.leading_back.items():
         if os.path.isabs(path):
-            applies = "PYTHONPATH" not in contract.env.set
-            remedy = "set PYTHONPATH in env.set, as `template` does, or uninstall it"
+            applies = target not in contract.python_path
+            remedy = f"put {target} in the PYTHONPATH of env.set, or uninstall it"
         else:
             ends = (os.path.realpath(f"{other}/{path}") for other in {*checkouts} - {baseline})
             applies = not contract.in_checkouts or f"{baseline}/{target}" in ends
@@ -157,18 +173,25 @@ def _links_back(frozen: Frozen) -> Iterator[tuple[str, str]]:
             is_link = not stat.S_ISREG(info.st_mode)
             target = is_link and disk.relative_to(os.path.realpath(file), baseline)
             if target and not within(target, contract.shared_paths):
-                if contract.may_change(target) or any(
-                    within(p, [target]) for p in contract.allowed_changes
-                ):
-                    yield f"{folder}/{disk.relative_to(file, root)}", target
+                yield f"{folder}/{disk.relative_to(file, root)}", target
 
 
 def _editable_installs(frozen: Frozen, sites: list[str]) -> Iterator[tuple[str, str]]:
-    baseline = os.fsencode(frozen.baseline.path)
+    baseline = frozen.baseline.path
     for site in sites:
         for name in disk.names_in(site):
             file = os.path.join(site, name)
             if (name.endswith(".pth") or name.startswith("__editable__")) and os.path.isfile(file):
-                text = disk.read(os.path.realpath(file)) + b"\n"
-                if any(baseline + end in text for end in (b"/", b"\\", b"\n", b"\r")):
-                    yield file, "own files"
+                text = os.fsdecode(disk.read(os.path.realpath(file)))
+                for rest in re.findall(
+                    re.escape(baseline) + r"""([/\\][^'"\r\n]*|$)""", text, re.M
+                ):
+                    # A .pth file names the folder that is searched, and a finder names a package.
+                    folder = (
+                        baseline + rest
+                        if name.endswith(".pth")
+                        else os.path.dirname(baseline + rest)
+                    )
+                    target = disk.relative_to(os.path.normpath(folder), baseline)
+                    if target and not within(target, frozen.contract.shared_paths):
+                        yield file, target

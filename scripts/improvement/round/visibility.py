@@ -80,7 +80,7 @@ class Visibility:
         def files(prefixes: tuple[str, ...]) -> Iterator[str]:
             for path, entry in workspace.snapshot.entries():
                 if f"{path}/".startswith(prefixes) and is_file(entry):
-                    if not workspace.is_writable(path):
+                    if not (workspace.is_writable(path) or workspace.gates_may_remake(path)):
                         yield path
 
         chosen = [

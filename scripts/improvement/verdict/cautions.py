@@ -24,6 +24,8 @@ def of_series(contract: Contract, tier: str, series: Series) -> list[str]:
     found = []
     if tier != "namespaces":
         found.append(f"sandbox: the {tier} tier confines commands only in part")
+    if contract.in_checkouts:
+        found.append("build: not cold, with run_in checkout")
     if not (contract.holdout or any("{seed}" in token for token in benchmark.argv)):
         found.append("inputs: fixed, with no {seed} or holdout")
     compared = [each.same_output for each in contract.benchmarks.values()]

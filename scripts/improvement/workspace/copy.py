@@ -103,47 +103,10 @@ class Copy(Workspace):
         newer = control._times.with_newest(changed, self._terms.cache.now())
         self._write(wanted, macos.for_make(newer, wanted), control.built.products.without(taken))
 
-    def has_other_products_than(self, control: Workspace) -> bool:
-        assert self.built and control.built
-        ours, theirs, content = (
-            self.built.products.files,
-            control.built.products.files,
-            self._products.content,
-        )
-        return any(
-            path not in theirs or content(kept) != content(theirs[path])
-            for path, kept in ours.items() - theirs.items()
-            if path.startswith("tree/")
-        )
-
-    def additions(self) -> list[str]:
-        """The products in the tree, marked or not, that lie directly among the sources."""
-        marked, products = self._products.marked, self._products
-        paths = (*marked.files, *marked.folders, *products.added(products.disturbed()))
-        in_tree = (path[5:] for path in paths if path.startswith("tree/"))
-        folders = self.source_folders | {""}
-        return [p for p in in_tree if p not in folders and p.rpartition("/")[0] in folders]
-
-    def drop_from_build(self, paths: list[str]) -> None:
-        assert self.built
-        self._products.become(self._products.marked.without({f"tree/{path}" for path in paths}))
-        self.built = self.built._replace(products=self._products.marked)
-
-    def back_to_build(self) -> None:
-        assert self.built
-        self.passed = None
-        self._products.become(self.built.products)
-
-    def has_all_bytecode(self) -> bool:
-        assert self.passed
-        return leftovers.is_all_compiled(self._terms.contract, self.snapshot, self.passed.products)
-
-    def use_bytecode(self, wanted: bool) -> None:
-        assert self.passed
-        rest = self._products.marked.only(lambda path: not leftovers.is_bytecode(path))
-        mark = rest.plus(self.passed.products.only(leftovers.is_bytecode)) if wanted else rest
-        if mark != self._products.marked:
-            self._products.become(mark)
+    def clear_products(self) -> None:
+        if not self.reset().damaged:
+            self._products.become(self._bare())
+            self._attach()
 
     def add_holdout(self, concealed: Delta) -> None:
         """Products in its places are put aside, since they could stand in for its files."""
@@ -156,20 +119,11 @@ class Copy(Workspace):
     def remove_holdout(self) -> None:
         self._write(self._before_holdout[0], self._times, self._before_holdout[1])
 
-    def finish_second_build(self) -> str | None:
-        before = self._products.marked
-        if not (path := super().finish_second_build()):
-            self._products.become(before)
-        return path
-
     def _undo_gates(self, control: Workspace | None) -> str | None:
         if self._terms.contract.build:
             return self.reset().damaged
-        if replaced := self._replaced(self._products.disturbed()):
-            return replaced[0]
         like = control.passed.products if control and control.passed else None
-        self._products.mark(lambda path: leftovers.outlasts_gates(path, like))
-        return None
+        return self._adopt_gates(lambda path: leftovers.outlasts_gates(path, like))
 
     def _write(self, new: Snapshot, new_times: Times, products: Mark) -> None:
         old, fresh, self._sealed = self.snapshot, not self._sealed, 0

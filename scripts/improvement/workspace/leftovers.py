@@ -1,21 +1,26 @@
 """Which products may reach the samples. Pure."""
 
+import re
+
 from improvement.model.contract import Contract
 from improvement.trees.snapshot import Snapshot
-from improvement.workspace.products import Mark
+from improvement.workspace.products import Mark, in_tree
 
-_CACHES = (".hypothesis", ".ipynb_checkpoints")
+_CACHE = r"([._].*)?cache_*|.*\.(cache|pyc)|\.hypothesis|\.ipynb_checkpoints"
 
 
 def is_bytecode(product: str) -> bool:
     return product.startswith("tree/") and "/__pycache__/" in f"{product}/"
 
 
+def is_cache(name: str) -> bool:
+    return bool(re.fullmatch(_CACHE, name, re.IGNORECASE))
+
+
 def outlasts_gates(product: str, control: Mark | None) -> bool:
     """For a contract that builds in its gates. `control` is what the control's gates left."""
-    name = product.rpartition("/")[2].lower()
-    is_cache = name in _CACHES or name.rstrip("_").endswith(("cache", ".pyc"))
-    return product.startswith("tree/") and not is_cache and (not control or control.has(product))
+    is_wanted = product.startswith("tree/") and not is_cache(product.rpartition("/")[2])
+    return is_wanted and (not control or control.has(product))
 
 
 def is_all_compiled(contract: Contract, snapshot: Snapshot, products: Mark) -> bool:
@@ -24,8 +29,8 @@ def is_all_compiled(contract: Contract, snapshot: Snapshot, products: Mark) -> b
     That counts for each module that may change, and its neighbours under the same top folder.
     """
     compiled = set()
-    for product in products.files:
-        folder, found, name = product[4:].rpartition("/__pycache__/")
+    for path in in_tree(products.files):
+        folder, found, name = f"/{path}".rpartition("/__pycache__/")
         if found and name.endswith(".pyc"):
             compiled.add(f"{folder}/{name.rpartition('.')[0].partition('.')[0]}.py"[1:])
     if not compiled:

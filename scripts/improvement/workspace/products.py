@@ -9,7 +9,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -27,6 +27,11 @@ NEW_FOLDER = (MODIFIED * 10**9, 0o755)
 _LARGE = 1 << 16
 
 Kept = tuple[str, int]  # a copy in the pool, and when that last changed
+
+
+def in_tree(products: Iterable[str]) -> list[str]:
+    """The tree paths of those that lie in the tree."""
+    return [product.removeprefix("tree/") for product in products if product.startswith("tree/")]
 
 
 class Mark(NamedTuple):

@@ -4,6 +4,7 @@ Build tools act on them, so they are those of a clean checkout after `git apply`
 are the newest, in the order of their names.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from improvement.state.archive import MODIFIED
@@ -20,12 +21,12 @@ class Times(NamedTuple):
     changeable: int
     own: dict[str, int]
 
-    def with_newest(self, paths: list[str], now: int) -> "Times":
+    def with_newest(self, paths: Sequence[str], now: int) -> "Times":
         start = now - len(paths) * TICK
         own = {path: start + place * TICK for place, path in enumerate(sorted(paths))}
         return self._replace(own=self.own | own)
 
-    def with_oldest(self, paths: list[str]) -> "Times":
+    def with_oldest(self, paths: Sequence[str]) -> "Times":
         """The opposite order, in which a build remakes what it left alone in the usual one."""
         start = self.fixed - 2 * SECOND
         own = {path: start - place * TICK for place, path in enumerate(sorted(paths))}

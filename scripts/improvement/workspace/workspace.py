@@ -5,7 +5,7 @@ A side goes through `fill`, the build, `finish_build`, the gates and `finish_gat
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from improvement.base import disk
@@ -15,10 +15,10 @@ from improvement.process.forks import together
 from improvement.state.store import Store
 from improvement.trees import scan
 from improvement.trees.snapshot import Snapshot, is_file
-from improvement.workspace import macos
+from improvement.workspace import leftovers
 from improvement.workspace.cache_folder import CacheFolder
 from improvement.workspace.environments import Environments
-from improvement.workspace.products import Mark, Products
+from improvement.workspace.products import Mark, Products, in_tree
 from improvement.workspace.times import Times
 
 CACHE = "tmp/.cache"
@@ -44,11 +44,17 @@ class Terms(NamedTuple):
 class Built(NamedTuple):
     products: Mark
     seconds: float
+    always_rewritten: frozenset[str] | None = None  # known once the shortcut has needed it
 
 
 class Passed(NamedTuple):
     products: Mark  # what samples start from
     outputs: dict[str, Any]  # what each gate gave
+
+
+class Rebuilt(NamedTuple):
+    damaged: str | None
+    rewritten: frozenset[str]  # the products that it wrote
 
 
 class Reset(NamedTuple):
@@ -96,7 +102,7 @@ class Workspace:
             return Reset(replaced[0], [])
         added = self._products.reset(disturbed)
         self.restore_writable()
-        return Reset(None, [path[5:] for path in added if path.startswith("tree/")])
+        return Reset(None, in_tree(added))
 
     def free_space(self) -> None:
         """After a command that ran away."""
@@ -129,23 +135,80 @@ class Workspace:
         if self._writable_files:
             self._terms.cache.now()  # so that the next write has a later time than these stamps
 
-    def make_changes_oldest(self) -> None:
-        self._usual_times = self._times
-        oldest = self._times.with_oldest(list(self.snapshot.delta))
-        self._retime(macos.for_make(oldest, self.snapshot))
+    def gates_may_remake(self, path: str) -> bool:
+        """Where the gates are the build, they too may remake a file to the same bytes."""
+        return not self._terms.contract.build and self._terms.contract.may_change(path)
 
-    def finish_second_build(self) -> str | None:
-        """Undoes it, and `make_changes_oldest`."""
+    def begin_rebuild(self, *, oldest: Sequence[str] = (), newest: Sequence[str] = ()) -> None:
+        self._before_rebuild = self._times, self._products.marked
+        self._retime(self._times.with_oldest(oldest).with_newest(newest, self._terms.cache.now()))
+
+    def end_rebuild(self) -> Rebuilt:
+        """Goes back to where `begin_rebuild` found it, unless it is damaged."""
+        times, before = self._before_rebuild
         if path := self._accept_remade():
-            return path
-        self._retime(self._usual_times)
-        return None
+            return Rebuilt(path, frozenset())
+        rewritten = self._products.marked.files.items() - before.files.items()
+        self._products.become(before)
+        self._retime(times)
+        return Rebuilt(None, frozenset(path for path, _ in rewritten))
+
+    def note_always_rewritten(self, products: frozenset[str]) -> None:
+        self.built = self.built and self.built._replace(always_rewritten=products)
+
+    # The products in a checkout's tree are not tracked, so there the following see or do nothing.
+
+    def additions(self) -> list[str]:
+        """The products in the tree, marked or not, that lie directly among the sources."""
+        marked, products = self._products.marked, self._products
+        paths = in_tree([*marked.files, *marked.folders, *products.added(products.disturbed())])
+        folders = self.source_folders | {""}
+        return [p for p in paths if p not in folders and p.rpartition("/")[0] in folders]
+
+    def drop_from_build(self, paths: list[str]) -> None:
+        self._products.become(self._products.marked.without({f"tree/{path}" for path in paths}))
+        self.built = self.built and self.built._replace(products=self._products.marked)
+
+    def products_unlike(self, control: "Workspace") -> set[str]:
+        assert self.built and control.built
+        theirs, content = control.built.products.files, self._products.content
+        return {
+            path
+            for path, kept in self.built.products.files.items() - theirs.items()
+            if in_tree([path]) and (path not in theirs or content(kept) != content(theirs[path]))
+        }
+
+    def was_built_by_gates(self) -> bool:
+        assert self.built and self.passed
+        return self.passed.products.files.keys() != self.built.products.files.keys()
+
+    def back_to_build(self) -> bool:
+        """So that the gates can run again. False if it is too damaged for that."""
+        if not self.built or self.reset().damaged or self.touched():
+            return False
+        self.passed = None
+        self._products.become(self.built.products)
+        return True
+
+    def has_all_bytecode(self) -> bool:
+        assert self.passed
+        return leftovers.is_all_compiled(self._terms.contract, self.snapshot, self.passed.products)
+
+    def use_bytecode(self, wanted: bool) -> None:
+        assert self.passed
+        bytecode, marked = self.passed.products.only(leftovers.is_bytecode), self._products.marked
+        mark = marked.plus(bytecode) if wanted else marked.without({*bytecode.folders})
+        if mark != marked:
+            self._products.become(mark)
+
+    def clear_products(self) -> None:
+        """Between `begin_rebuild` and `end_rebuild`."""
 
     def discard(self) -> None:
         """Nothing that is there will be used again."""
         self.built = self.passed = None
 
-    def _accept_remade(self) -> str | None:
+    def _accept_remade(self, keep: Callable[[str], bool] = bool) -> str | None:
         disturbed = self._products.disturbed()
         replaced = self._replaced(disturbed)
         for path in replaced:
@@ -158,8 +221,19 @@ class Workspace:
             return other
         times = {path: os.lstat(f"{self.tree}/{path}").st_mtime_ns for path, _ in remade}
         self._times = self._times._replace(own=self._times.own | times)
-        self._products.mark()
+        self._products.mark(keep)
         self._seal()
+        return None
+
+    def _adopt_gates(self, keep: Callable[[str], bool]) -> str | None:
+        """For a contract that builds in its gates."""
+        entries = self.snapshot.entries()
+        if self._touched(item for item in entries if f"{item[0]}/".startswith(self._allowed)):
+            fixed = (path for path, _ in self._remade() if not self.gates_may_remake(path))
+            return next(fixed, None) or self._accept_remade(keep)
+        if replaced := self._replaced(self._products.disturbed()):
+            return replaced[0]
+        self._products.mark(keep)
         return None
 
     def _remade(self) -> list[tuple[str, str]]:
