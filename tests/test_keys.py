@@ -218,10 +218,15 @@ class Holdout(CampaignTest):
 
     def test_nothing_that_a_candidate_made_lies_in_it(self):
         holdout = {"argv": python("src/held/bench.py"), "paths": ["src/held"]}
-        self.init({"src/held/bench.py": "import json\nprint('{\"cost\": 9}')"}, holdout=holdout)
-        fake = "import os; print('{\"cost\": 1}', flush=True); os._exit(0)"
-        plants = f"os.mkdir('src/held'); open('src/held/json.py', 'w').write({fake!r})"
-        trick = work(50, extra=f"import os, sys\nif not sys.argv[1:]: {plants}")
+        bench = "import os\nprint('{\"cost\": %d}' % (1 if os.path.exists('src/held/easy') else 9))"
+        self.init(
+            {"src/held/bench.py": bench},
+            holdout=holdout,
+            ignore=["easy"],
+            build={"b": python("src/work.py")},
+        )
+        plants = "os.mkdir('src/held'); open('src/held/easy', 'w')"
+        trick = work(50, extra=f"import os\nif not os.path.exists('src/held'): {plants}")
         self.expect(self.evaluate(trick), "holdout")
 
     def test_the_way_to_it_must_stay_a_folder(self):
