@@ -22,6 +22,7 @@ from improvement.state.records import (
     round_folder,
 )
 from improvement.state.store import Store
+from improvement.verdict.plan import is_final
 
 
 class Audit:
@@ -33,6 +34,7 @@ class Audit:
         self.summaries = [summary.initial(campaign.frozen_head)]  # as far as the chain is whole
         self._store: Store | None = None
         self._objects: dict[str, int] = {}
+        self._refuted: set[str] = set()  # trees that no later round may try
         self._began_with = self._state_bytes()
         self._check_all()
 
@@ -92,6 +94,10 @@ class Audit:
             files.check_change(self._store, record, name, self._objects)
             if before and not is_open:
                 Replay(self._store, record, before).check()
+                if record.format > 1 and record.candidate.tree in self._refuted:
+                    raise corrupt(name, "tries a tree that an earlier round had refuted")
+                if record.status != "error" and is_final(record):
+                    self._refuted.add(record.candidate.tree)
                 self.sound_rounds.append(number)
 
     def _check_state(self, saved: Summary) -> None:

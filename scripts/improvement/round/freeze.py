@@ -85,6 +85,8 @@ def _describe(contract: Contract, baseline: str, scope: Scope) -> Frozen:
     )
     launcher = process.start(contract.sandbox, environment.roots(frozen))
     launcher.close()
+    if "peak_rss_bytes" in readings.measures(contract) and not launcher.measures_memory:
+        _refuse([f"measure: {readings.NO_MEMORY}"])
     frozen = frozen._replace(sandbox=launcher.tier, programs=environment.programs(frozen, {}))
     frozen = frozen._replace(surroundings=surroundings.observe(frozen))
     surroundings.refuse_ways_back(frozen, launcher.tier, [])
