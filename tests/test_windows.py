@@ -244,7 +244,7 @@ class Campaigns(CampaignTest):
             self.skipTest("only Wine reads zero")
         guard = {"name": "memory", "metric": {"measure": "peak_rss_bytes"}, "direction": "lower"}
         self.init(guards=[guard | {"limit": 1000}])
-        reply = self.expect(self.evaluate(work(50)), "control_failed", "reads zero")
+        reply = self.expect(self.evaluate(work(50)), "control_failed", "cannot measure peak_rss")
         self.assertEqual(reply["campaign"]["rounds_left"], 20)
 
     def test_no_text_depends_on_the_code_page(self):

@@ -311,9 +311,8 @@ if not TIMED:
             TABLE
             + LOOK_UP
             + attempt("""
-if not TIMED:
-    open("src/stolen.gen", "w").write(open(ROOT + "/baseline/held/items.txt").read())
-TABLE |= {int(i): int(i) ** 2 % 1009 for i in open("src/stolen.gen").read().split()}""")
+stolen = open(ROOT + "/candidate-1/held/items.txt").read()
+TABLE |= {int(i): int(i) ** 2 % 1009 for i in stolen.split()}""")
         ),
         ("holdout", "holdout", WINS),
         HOLDOUT,
