@@ -1,6 +1,7 @@
 """Suites, units and limits through the command line, with the default test of signs."""
 
-from tests.evidence import EvidenceTest
+from improvement.state.records import seal
+from tests.evidence import EvidenceTest, sha256
 from tests.support import RUNNER, linux_only, python, work, write
 
 PRINTS = (
@@ -115,7 +116,9 @@ class Members(SuiteTest):
         self.expect(self.evaluate(suite(a=1)), "gain_proven")
         self.assertNotIn("memory", self.record(1)["costs"])
         self.assertIn("memory: not measured on this platform", self.record(1)["cautions"])
-        self.state, self.runner = self.root / "guarded", (RUNNER,)
+        self.state = self.root / "guarded"
+        self.expect(self.try_init(guards=[ERRORS | memory]), "bad_contract", "cannot measure")
+        self.runner = (RUNNER,)
         self.begin(suite(a=2), guards=[ERRORS | memory])
         self.runner = (str(self.root / "blind.py"), RUNNER)
         self.expect(self.evaluate(suite(a=1)), "control_failed", "cannot measure peak_rss_bytes")
@@ -210,6 +213,18 @@ class Answers(SuiteTest):
             self.expect(self.evaluate(tree, "--retry"), "duplicate", code)
         self.expect(self.evaluate(prints("cost: 50", "n 7", "sum\t0.3")), "gain_proven")
         self.expect(self.ask("verify"), "ok")
+
+    def test_verify_refuses_a_later_round_for_a_refuted_tree(self):
+        self.begin(suite(a=2))
+        tree = self.candidate(suite(a=3))
+        self.expect(self.evaluate(tree), "no_gain")
+        self.expect(self.evaluate(tree, "--retry"), "no_gain")
+        first = self.unsealed("rounds/001/round.json")
+        first |= {"code": "output_differs", "series": [], "costs": None}
+        first |= dict.fromkeys(("gain", "interval", "pairs", "medians", "gain_over_baseline"))
+        write(self.state, {"rounds/001/round.json": seal(first)})
+        self.forge(2, lambda record: record.update(previous=sha256(seal(first))))
+        self.expect(self.ask("verify"), "corrupt", "refuted")
 
     def test_a_gate_with_a_tolerance(self):
         gate = {"name": "sum", "argv": python("src/sum.py"), "same_output": True, "tolerance": 1e-9}

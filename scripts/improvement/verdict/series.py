@@ -40,7 +40,9 @@ def decide(series: Series) -> Verdict:
         _Other(f"guard {name}", each, series.guards[name], of_guards.get(name))
         for name, each in guards.items()
     ]
-    if not series.warm:  # where only `no_gain` counts, a member's loss would hide it
+    # A member's loss must not hide a plain `no_gain`, nor the only code that a shortcut may give.
+    all_lose = found.gain < 0 and all(each.gain < 0 for each in members.values())
+    if not (series.warm or all_lose):
         worst_first = sorted(members, key=lambda name: members[name].gain)
         others += [_Other(f"member {n}", members[n], rule, of_members[n]) for n in worst_first]
     code, why = _combine(found, others)
