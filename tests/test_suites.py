@@ -244,7 +244,7 @@ class Answers(SuiteTest):
         self.expect(self.evaluate(suite(a=1) | tests(71, 8)), "gain_proven")
         self.expect(self.evaluate(suite(a=0.5) | tests(71, 7)), "gate_failed", "78 of", "79")
         self.expect(self.ask("verify"), "ok")
-        self.expect_forged(2, lambda r: r["checks"][-1].update(passes=79), "other tests")
+        self.expect_forged(2, lambda r: [c.update(passes=79) for c in r["checks"]], "other tests")
         self.expect_forged(1, lambda r: r["checks"][-1].update(control_passes=1), "misreports")
 
     def test_a_count_that_finds_no_test_is_the_contracts_fault(self):

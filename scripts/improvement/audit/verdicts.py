@@ -35,6 +35,7 @@ class Replay:
     def check(self) -> None:
         self._check_bookkeeping()
         self._check_series()
+        self._check_counts()
         self._check_seconds()
         if self.record.code != "interrupted":  # a signal can fall between any two steps
             self._check_figures()
@@ -61,6 +62,15 @@ class Replay:
             for problem in samples.problems(self.store.campaign, terms, series, log):
                 self._require(False, problem)
 
+    def _check_counts(self) -> None:
+        for check in self.record.checks:
+            gate = self.steps[check.kind, check.name]
+            if isinstance(gate, Gate) and gate.passes:
+                log, streams = self._log(check.log), (check.stdout, check.stderr or (0, 0))
+                is_read = check.passes == readings.passes(gate, log, *streams)
+                is_read = is_read or readings.is_masked(self.contract, log, *streams)
+                self._require(is_read, "counts other tests than its log shows")
+
     def _check_seconds(self) -> None:
         pairs = (pair for series in self.record.series for pair in series.warmup + series.pairs)
         timed = sum(pair.control.wall_seconds + pair.candidate.wall_seconds for pair in pairs)
@@ -82,7 +92,7 @@ class Replay:
         if verdicts and verdicts[-1] not in ("pass", None):
             follows = code == ("holdout" if deciding[-1].benchmark == "holdout" else verdicts[-1])
         elif code in ("build_failed", "gate_failed"):
-            last = record.checks[-1]
+            last = [check for check in record.checks if check.side == "candidate"][-1]
             follows = not (verdicts or last.warm or self._passed(last))
         elif code in ("unchanged", "out_of_scope", "protected_changed", "policy"):
             # In a checkout, a command can leave something that no snapshot may hold.
@@ -147,12 +157,8 @@ class Replay:
         """The control's count has a log only in the round that ran its gates."""
         if gate.passes is None:
             return True
-        own = [c for c in self.record.checks if c[:3] == ("control", "gate", gate.name)]
-        for each in (*own[-1:], check):
-            log, streams = self._log(each.log), (each.stdout, each.stderr or (0, 0))
-            is_read = each.passes == readings.passes(gate, log, *streams)
-            is_read = is_read or readings.is_masked(self.contract, log, *streams)
-            self._require(is_read, "counts other tests than its log shows")
+        earlier = self.record.checks[: self.record.checks.index(check)]
+        own = [c for c in earlier if c[:3] == ("control", "gate", gate.name)]
         is_due = own[-1].passes == check.control_passes if own else check.control_passes is not None
         self._require(is_due, "misreports the tests that the control passed")
         return (check.passes or 0) >= (check.control_passes or 1)
