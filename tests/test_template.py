@@ -238,7 +238,7 @@ class Template(CampaignTest):
         files = PYTHON | {"tests/test_app.py": "import unittest"}
         self.contract(files, "python bench.py")
         reply = self.cli("calibrate", "--contract", self.out, "--baseline", self.baseline)
-        self.expect(reply, "control_failed", "printed nothing that matches", "Ran 0 tests")
+        self.expect(reply, "control_failed", "passes", "Ran 0 tests")
 
 
 class MakeOutput(unittest.TestCase):

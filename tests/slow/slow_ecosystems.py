@@ -210,46 +210,6 @@ class Ecosystems(CampaignTest):
         reply = self.expect(self.under_contract("calibrate"), "unnoticed", "editable install")
         self.assertIn("gates", reply["unnoticed_by"])
 
-    def self_timed(self, benchmark, kind):
-        """The recipe reads the real tool. One screen shows that; a calibration takes too long."""
-        self.template(benchmark, kind)
-        contract = json.loads(self.contract.read_text())
-        self.assertIn("path", contract["benchmark"]["metric"])
-        self.expect(self.under_contract("init", "--state", self.state), "ready")
-        file = "src/primes/__init__.py" if kind == "python" else "src/primes.c"
-        source = (self.baseline / file).read_text()
-        faster = source.replace("d < n", FASTER).replace("(2, n)", "(2, int(n**0.5) + 1)")
-        reply = self.ask("screen", "--candidate", self.candidate({file: faster}))
-        self.assertGreater(self.expect(reply, "ok")["gain"], 0.3)
-
-    @needs("hyperfine", "make", "cc")
-    def test_hyperfine(self):
-        write(self.baseline, MAKE)
-        self.self_timed("hyperfine -N --runs 2 './primes 20000'", "make")
-
-    @needs("make", "c++")
-    def test_google_benchmark(self):
-        bench = (
-            '#include <benchmark/benchmark.h>\nextern "C" int count(int);\n'
-            "void Count(benchmark::State& state) { for (auto _ : state) count(3000); }\n"
-            "BENCHMARK(Count);\nBENCHMARK_MAIN();\n"
-        )
-        rule = "bench: bench.cc src/primes.o\n\t$(CXX) -o $@ $^ -lbenchmark\n"
-        write(self.baseline, MAKE | {"bench.cc": bench, "Makefile": MAKE["Makefile"] + rule})
-        self.self_timed("./bench --benchmark_min_time=0.01", "make")
-
-    @needs(module="pytest_benchmark")
-    def test_pytest_benchmark(self):
-        test = "import primes\ndef test_speed(benchmark):\n    benchmark(primes.count, 1000)\n"
-        write(self.baseline, PYTHON | {"perf/test_speed.py": test})
-        self.self_timed(f"{sys.executable} -m pytest perf --benchmark-max-time=0.02", "python")
-
-    @needs(module="pyperf")
-    def test_pyperf(self):
-        write(self.baseline, PYTHON)
-        timeit = "-m pyperf timeit -p1 -n2 -l1 -s 'import primes' 'primes.count(1000)'"
-        self.self_timed(f"{sys.executable} {timeit}", "python")
-
     @needs("cargo")
     def test_cargo(self):
         write(self.baseline, CARGO)

@@ -71,9 +71,9 @@ def move_to_build(contract: Contract, looks: Looks, look: Look, warnings: list[s
 
 
 def runs_the_benchmark(output: str, look: Look) -> bool:
-    """Whether a build step's `output` has the benchmark's last line. It could fill a cache."""
-    last = _results(look)[-1:]
-    return bool(last) and last[0] in map(outline, output.split("\n"))
+    """Whether a build step's `output` has the benchmark's in it. It could fill a cache."""
+    results = {*_results(look)}
+    return bool(results) and results <= {*map(outline, output.split("\n"))}
 
 
 def _is_the_aim(contract: Contract) -> bool:

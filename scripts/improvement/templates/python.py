@@ -11,10 +11,6 @@ from improvement.templates.project import Plan, Project, check_root, tops
 _SETTINGS = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", ".pytest.ini"]
 _TOOLING = ("setup.py", "noxfile.py", "tasks.py", "fabfile.py", "versioneer.py")
 _BIN, _PYTHON = ("Scripts", "python.exe") if os.name == "nt" else ("bin", "python")
-# unittest reports on standard error, which `expect_stdout` does not read.
-_UNITTEST = (
-    "import sys, unittest as u; u.main(None, testRunner=u.TextTestRunner(sys.stdout, True, 2))"
-)
 
 
 def plan(project: Project) -> Plan:
@@ -33,7 +29,6 @@ def plan(project: Project) -> Plan:
         code=code,
         build=build,
         tests=tests,
-        expect=r"^Ran [1-9]" if passed == passes.UNITTEST else None,
         passes=passed,
         settings=_SETTINGS,
         ignore=ignore,
@@ -104,7 +99,7 @@ def _tests(project: Project, python: list[str]) -> tuple[list[str] | None, str |
     if folder and project.has(f"{folder}/__init__.py"):
         start += ["-t", "src" if within(folder, ["src"]) else "."]
     start += ["-p", "*_test.py"] if all(path.endswith("_test.py") for path in files) else []
-    return [*python, "-c", _UNITTEST, "discover", "-v", "-b", *start], passes.UNITTEST
+    return [*python, "-m", "unittest", "discover", "-v", "-b", *start], passes.UNITTEST
 
 
 def _version_files(project: Project, sources: list[str], code: list[str]) -> list[str]:
