@@ -26,9 +26,11 @@ def of_likely_tool(context: Context, looks: Looks, tools: Sequence[Tool]) -> Cur
     contract, base = context.contract, context.store.base
     checks = [p for p in base if re.search("bench|perf|_test", p) and "node_modules/" not in p]
     checks = [path for path in checks if is_file(base[path])]
+    named = [word for word in contract.benchmark.argv if is_file(base.get(word, ""))]
     for tool in tools if is_timed(contract) else ():
         recipes = [recipe for recipe in tool.recipes if recipe.variable]
-        if tool.is_likely(contract.benchmark.argv):
+        is_driven = tool.source and mentioning(context, named, tool.source)
+        if is_driven or tool.is_likely(contract.benchmark.argv):
             recipes = [*tool.recipes]
         elif not (recipes and tool.source and mentioning(context, checks, tool.source)):
             continue

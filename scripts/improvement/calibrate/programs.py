@@ -50,7 +50,9 @@ def _descendants(pid: str) -> Iterator[tuple[str, ...]]:
 
 def compilers(started: Started) -> list[str]:
     """Without the calls that only ask for a compiler's version or targets."""
-    working = (argv for argv in started if not any(re.match("-vV|-V=|--print", word) for word in argv))
+    working = (
+        argv for argv in started if not any(re.match("-vV|-V=|--print", word) for word in argv)
+    )
     return sorted({os.path.basename(argv[0]) for argv in working if _is(argv[0], _COMPILER)})
 
 
