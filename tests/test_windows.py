@@ -11,11 +11,13 @@ import tempfile
 import threading
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from improvement import process
 from improvement.base import disk, locks
 from improvement.base.errors import Stop
 from improvement.model.contract import Sandbox
+from improvement.process import limits
 from improvement.process.command import Command
 from improvement.process.windows_programs import command_line, environment_block
 from tests import ROOT, tiers
@@ -170,6 +172,26 @@ class Launching(InFolder):
         )
         self.output(sys.executable, "-Sc", parent)
         os.unlink(self.root / "held")  # refused while any process has it open
+
+    def test_too_many_processes_are_stopped(self):
+        sleeper = "[sys.executable, '-Sc', 'import time; time.sleep(50)']"
+        code = f"import subprocess as s, sys\n[s.Popen({sleeper}) for _ in range(4)][0].wait()"
+        with mock.patch.object(limits, "MOST_PROCESSES", 3):
+            finished, *_ = self.run_command(sys.executable, "-Sc", code)
+        self.assertEqual(finished.problem, "resource_limit")
+        self.assertIn("processes at once", finished.detail)
+
+    def test_filling_the_disk_is_stopped(self):
+        def small_disk(_):
+            taken = sum(path.stat().st_size for path in self.root.iterdir())
+            return {"disk": limits.Supply(10**6, 10**6 - taken)}
+
+        code = "import time\nwith open('big', 'wb') as f: f.write(bytes(10**6))\ntime.sleep(50)"
+        with mock.patch.object(limits, "disk_supplies", small_disk):
+            finished, *_ = self.run_command(sys.executable, "-Sc", code)
+        self.assertEqual(
+            finished[1:3], ("resource_limit", "took 1 MB of disk, of 1 MB that were free")
+        )
 
     def test_cpu_and_memory_are_measured_or_read_zero(self):
         code = "import time\nblock = b'x' * 60_000_000\nwhile time.process_time() < 0.2: pass"
