@@ -90,12 +90,13 @@ class WithoutASandbox(tiers.Process):
         before = {path: path.lstat().st_ctime_ns for path in venv.rglob("*")}
         self.env["PATH"] = f"{venv}/bin:{self.env['PATH']}"
         self.env["VIRTUAL_ENV"] = str(venv)
-        self.init(gates={"g": ["sh", "-c", "tool && .venv/bin/tool"]}, ignore=[".venv"])
-        breaks = (
-            "import sys\nif 'installed' in sys.modules:\n"
-            "    print('#', file=open(sys.modules['installed'].__file__, 'a'))"
-        )
-        self.expect(self.evaluate(work(50, extra=breaks)), "mutated", "installed.py")
+        self.init(gates={"g": ["sh", "-c", "tool"]}, ignore=[".venv"])
+        for harm in (
+            "print('#', file=open(found.__file__, 'a'))",
+            "os.unlink('.venv/bin/activate')",
+        ):
+            breaks = f"import os, sys\nif found := sys.modules.get('installed'): {harm}"
+            self.expect(self.evaluate(work(50, extra=breaks)), "mutated", "changed .venv/")
         self.expect(self.evaluate(work(50)), "gain_proven")
         self.assertEqual({path: path.lstat().st_ctime_ns for path in venv.rglob("*")}, before)
 

@@ -68,12 +68,13 @@ def of_command(context: Context, side: Side, ran: Ran, symptom: Symptom) -> Outc
 def mutated(
     context: Context, side: Side, path: str, how: str = "changed", failure: Failure | None = None
 ) -> Outcome:
-    workspace = side.workspace
-    if (
-        how == "changed"
-        and not workspace.snapshot.get(path)
-        and os.path.isfile(f"{workspace.tree}/{path}")
-    ):
+    workspace, file = side.workspace, f"{side.workspace.tree}/{path}"
+    # With no sandbox, a candidate's command can reach the control's files.
+    is_candidates = how == "changed" and (
+        context.executor.role_running_when_changed(file) == "candidate"
+    )
+    is_own = disk.relative_to(os.path.realpath(file), workspace.tree) and os.path.isfile(file)
+    if how == "changed" and is_own and not workspace.snapshot.get(path):
         how = "added"
     reason = (
         f"a command {how} {path} on the {side.role}'s side; commands must leave the sources alone: "
@@ -81,11 +82,7 @@ def mutated(
         "fixture that tests rewrite, in sandbox.writable"
     )
     outcome = Outcome("mutated", reason, failure)
-    # With no sandbox, a candidate's command can reach the control's files.
-    if context.executor.role_running_when_changed(f"{side.workspace.tree}/{path}") == "candidate":
-        if how == "changed":
-            return outcome
-    return charge(context, side, outcome)
+    return outcome if is_candidates else charge(context, side, outcome)
 
 
 def remade(context: Context, side: Side, path: str) -> Outcome:

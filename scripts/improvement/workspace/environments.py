@@ -18,7 +18,8 @@ class Environments:
     def __init__(self, cache: CacheFolder, *, wanted: bool) -> None:
         self._cache, self._wanted = cache, wanted
         self._copies: dict[str, str] = {}  # by the original's path
-        self._signatures: dict[str, tuple[str, str]] = {}  # by the path in the tree, with the copy
+        # By the path in the tree: the original, the copy and the copy's signature.
+        self._made: dict[str, tuple[str, str, str]] = {}
 
     def in_place_of(self, baseline: str, attached: dict[str, str]) -> dict[str, str]:
         """`attached`, with each virtual environment's copy for its real path."""
@@ -28,7 +29,7 @@ class Environments:
                 name = "env-" + disk.sha256([os.fsencode(source)])[:8]
                 found[path] = copy = os.path.join(self._cache.folder, name)
                 self._copies |= {source: copy, os.path.normpath(f"{baseline}/{path}"): copy}
-                self._signatures[path] = copy, self._refresh(name, source, copy)
+                self._made[path] = source, copy, self._refresh(name, source, copy)
         return attached | found
 
     def redirect(self, text: str) -> str:
@@ -40,11 +41,13 @@ class Environments:
 
     def touched(self) -> str | None:
         """A file that a command has changed in one, as a path in the tree."""
-        for path, (copy, signature) in self._signatures.items():
+        for path, (source, copy, signature) in self._made.items():
             if not os.path.isdir(copy):
                 return path
             if _signature(copy) != signature:
-                return f"{path}/{disk.relative_to(shared.newest(copy), copy)}"
+                places = (copy + file[len(source) :] for file, _ in shared.stats(source))
+                gone = next((place for place in places if not os.path.lexists(place)), None)
+                return f"{path}/{disk.relative_to(gone or shared.newest(copy), copy)}"
         return None
 
     def _refresh(self, name: str, source: str, copy: str) -> str:
