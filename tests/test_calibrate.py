@@ -126,7 +126,6 @@ class Refusals(Calibration):
             "same_output only if a gate": {
                 "benchmark": {"argv": random_output, "same_output": True}
             },
-            "gate answer": {"gates": {"answer": {"argv": random_output, "same_output": True}}},
             "guard size": {"guards": [guard]},
             "wall_seconds": {"limits": {"wall_seconds": 1e-4}},
             "review.argv": {"review": {"argv": ["no-such-reviewer"]}},
@@ -135,6 +134,8 @@ class Refusals(Calibration):
         }.items():
             with self.subTest(words):
                 self.expect(self.calibrate(**contract), "cannot_accept", words)
+        varying = {"answer": {"argv": random_output, "same_output": True}}
+        self.expect(self.calibrate(gates=varying), "control_failed", "gate answer", "same_output")
 
     def test_the_holdout_is_tried_and_its_numbers_stay_out(self):
         files = {"hidden/bench.sh": '. src/work.sh\necho "{\\"cost\\": 4321}"'}

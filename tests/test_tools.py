@@ -5,8 +5,8 @@ import unittest
 
 from improvement.base.errors import Stop
 from improvement.model.contract import Reader
-from improvement.readers.read import read_amounts
-from improvement.templates import tools
+from improvement.readers.read import count_passes, read_amounts
+from improvement.templates import passes, tools
 from tests import ROOT
 from tests.drafted import Drafted
 from tests.support import posix_only
@@ -57,6 +57,27 @@ class Table(unittest.TestCase):
             recipe = next(r for r in tools.CRITERION.recipes if r.fits(command.split()))
             asked = tools.CRITERION.argv(recipe, command.split(), {})
             self.assertEqual(" ".join(asked)[: len(start)], start)
+
+
+class Passes(unittest.TestCase):
+    def test_two_tests_pass_and_one_skips(self):
+        for pattern, output in [
+            (passes.PYTEST, "a.py ..s\n==== 2 passed, 1 skipped in 0.01s ===="),
+            (
+                passes.UNITTEST,
+                "a (T.a) ... ok\nb (T.b) ... skipped 'ok'\nc (T.c)\nIt is. ... ok\nOK",
+            ),
+            (passes.CARGO, "test result: ok. 1 passed; 0 failed; 1 ignored\n" * 2),
+            (passes.GO, "--- PASS: TestA (0s)\n    --- PASS: TestA/b (0s)\n--- SKIP: TestC\nPASS"),
+            (passes.CTEST, "1/3 Test #1: a ..   Passed\n" * 2 + "3/3 Test #3: c ...***Skipped"),
+            (passes.JAVASCRIPT, " Test Files  1 passed (1)\n      Tests  2 passed | 1 skipped (3)"),
+            (passes.JAVASCRIPT, "Test Suites: 1 passed\nTests:  1 skipped, 2 passed, 3 total"),
+            (passes.JAVASCRIPT, "# tests 3\n# pass 2\n# skipped 1"),
+            (passes.JAVASCRIPT, "  2 passing (4ms)\n  1 pending"),
+            (passes.GOOGLETEST, "[  PASSED  ] 2 tests.\n[  SKIPPED ] 1 test"),
+            (passes.TAP, "1..3\nok 1 a\nok 2 # SKIP\nok 3"),
+        ]:
+            self.assertEqual(count_passes(pattern, output.encode()), 2, output)
 
 
 @posix_only

@@ -25,6 +25,18 @@ class Scripts(Drafted):
         self.expect(self.evaluate({"src/lib.sh": wrong}), "output_differs")
         self.expect(self.ask("screen", "--candidate", self.candidate({"src/lib.sh": FAST})), "ok")
 
+    def test_an_answer_whose_last_digits_vary_is_still_compared(self):
+        self.script('echo "sum $(solve 80).0000000000$$"; echo "took 0.$(date +%N)"', gates=TESTS)
+        self.fixed()
+        wrong = FAST.replace("* 2", "* 2 % 128")
+        self.expect(self.evaluate({"src/lib.sh": wrong}), "output_differs")
+
+    def test_a_line_that_varies_only_between_the_sides_is_learned_from_a_pair(self):
+        build = {"stamp": ["sh", "-c", "date +%s%N > stamp"]}
+        self.script('solve 80; echo "built $(cat stamp)"', gates=TESTS, build=build)
+        self.fixed("benchmark.same_output: ")
+        self.assertIn("built", self.contract["benchmark"]["same_output"]["pattern"])
+
     def test_timings_alone_are_no_gate(self):
         self.script('solve 1 > /dev/null; echo "took 0.$$"', {"src/lib.sh": SLOW})
         self.expect(self.calibrate("--fix"), "cannot_accept", "put in `gates` a command")
@@ -102,6 +114,16 @@ class ByHand(Drafted):
         self.fixed()
         self.expect(self.evaluate({"src/lib.sh": "solve() { echo 2; }; cost=99"}), "output_differs")
         self.expect(self.evaluate({"src/lib.sh": FAST + "cost=99"}), "gain_proven")
+
+    def test_the_baseline_is_built_once_for_all_tries_and_the_first_round(self):
+        log = self.root / "outside/builds"
+        build = {"count": ["sh", "-c", f"echo >> {log}; echo > made"]}
+        self.by_hand({}, build=build, sandbox={"writable": [str(log.parent)]})
+        self.fixed("ignore: ")
+        self.assertEqual(log.read_text(), "\n" * 3, "the baseline, its copy and the spoiled one")
+        self.expect(self.evaluate({"src/lib.sh": FAST + "cost=99"}), "gain_proven")
+        built = [check["side"] for check in self.record(1)["checks"] if check["kind"] == "build"]
+        self.assertEqual({*built}, {"candidate"})
 
     def test_noise_between_seeds_counts(self):
         self.by_hand({}, 'echo "{\\"cost\\": $((cost + $1 % 50))}"')

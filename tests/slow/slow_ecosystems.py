@@ -9,8 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.drafted import Drafted
 from tests.outside import needs
-from tests.support import CampaignTest, posix_only, write
+from tests.support import posix_only, write
 
 PRIMES = """\
 def count(limit):
@@ -153,26 +154,13 @@ FASTER, WRONG = "d * d <= n", "d * d < n"
 
 
 @posix_only
-class Ecosystems(CampaignTest):
-    def setUp(self):
-        super().setUp()
-        self.contract = self.root / "contract.json"
-        self.env.pop("VIRTUAL_ENV", None)
-
-    def template(self, benchmark, kind):
-        flags = ("--out", self.contract, "--benchmark", benchmark)
-        self.expect(self.cli("template", "--baseline", self.baseline, *flags), "ok", f"a {kind} ")
-
-    def under_contract(self, command, *flags):
-        return self.cli(command, "--contract", self.contract, "--baseline", self.baseline, *flags)
-
+class Ecosystems(Drafted):
     def in_baseline(self, *command):
         subprocess.run(command, cwd=self.baseline, check=True, capture_output=True)
 
     def campaign(self, kind, benchmark, file, slow="d < n", wrong=WRONG, faster=FASTER):
-        self.template(benchmark, kind)
-        self.assertGreater(self.expect(self.under_contract("calibrate"), "ok")["noise"], 0)
-        self.expect(self.under_contract("init", "--state", self.state), "ready")
+        self.assertIn(f"a {kind} ", self.template({}, benchmark)["reason"])
+        self.assertGreater(self.fixed()["noise"], 0)
         source = (self.baseline / file).read_text()
         self.expect(self.evaluate({file: source.replace(slow, wrong)}), "gate_failed")
         reply = self.evaluate({file: source.replace(slow, faster)})
@@ -197,18 +185,17 @@ class Ecosystems(CampaignTest):
         file, wrong, faster = "src/primes/__init__.py", "int(n**0.5)", "int(n**0.5) + 1"
         changes = ("range(2, n)", f"range(2, {wrong})", f"range(2, {faster})")
         self.campaign("python", "python bench.py", file, *changes)
-        self.assertEqual(json.loads(self.contract.read_text())["shared_paths"], [".venv"])
+        self.assertEqual(self.contract["shared_paths"], [".venv"])
 
     def test_an_editable_install_is_caught_without_the_sandbox(self):
         self.editable_install()
         write(self.baseline, {"tests/test_primes.py": None})
-        self.template("python -c 'import primes; print(primes.count(9))'", "python")
-        contract = json.loads(self.contract.read_text()) | {"sandbox": {"enabled": False}}
-        self.contract.write_text(json.dumps(contract))
-        self.expect(self.under_contract("calibrate"), "ok")
-        self.contract.write_text(json.dumps(contract | {"env": {}}))
-        reply = self.expect(self.under_contract("calibrate"), "unnoticed", "editable install")
-        self.assertIn("gates", reply["unnoticed_by"])
+        self.template({}, "python -c 'import primes; print(primes.count(9))'")
+        contract = self.contract | {"sandbox": {"enabled": False}}
+        self.file.write_text(json.dumps(contract))
+        self.expect(self.calibrate(), "ok")
+        self.file.write_text(json.dumps(contract | {"env": {}}))
+        self.expect(self.calibrate(), "bad_contract", "primes.pth", "PYTHONPATH")
 
     @needs("cargo")
     def test_cargo(self):
@@ -223,7 +210,7 @@ class Ecosystems(CampaignTest):
     @needs("go")
     def test_go_with_its_own_benchmark(self):
         write(self.baseline, GO)
-        self.campaign("go", "go test -run=NONE -bench=Count -benchtime=3x .", "primes.go")
+        self.campaign("go", "go test -bench=. ./...", "primes.go")
 
     @needs("make", "cc")
     def test_make_in_a_tree_that_has_been_built(self):
@@ -235,11 +222,11 @@ class Ecosystems(CampaignTest):
     def test_a_missing_build_step_is_caught(self):
         write(self.baseline, MAKE)
         self.in_baseline("make")
-        self.template("./primes 20000", "make")
-        contract = json.loads(self.contract.read_text()) | {"build": [], "ignore": ["*.o"]}
+        self.template({}, "./primes 20000")
+        contract = self.contract | {"build": [], "ignore": ["*.o"]}
         contract["benchmark"]["min_relative_gain"] = 0.5
-        self.contract.write_text(json.dumps(contract | {"allowed_changes": ["src", "primes"]}))
-        reply = self.expect(self.under_contract("calibrate"), "unnoticed", "`build` step")
+        self.file.write_text(json.dumps(contract | {"allowed_changes": ["src", "primes"]}))
+        reply = self.expect(self.calibrate(), "unnoticed", "`build` step")
         self.assertEqual(reply["unnoticed_by"], ["benchmark"])
 
     @needs("cmake", "make", "cc")

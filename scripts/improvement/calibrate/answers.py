@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from improvement.calibrate.cures import Cure, Edit
 from improvement.calibrate.look import Look, Looks, text_of
@@ -10,6 +11,7 @@ from improvement.calibrate.printed import METRIC_LINE
 from improvement.calibrate.steady import steady
 from improvement.calibrate.tool import Tool
 from improvement.model.contract import Contract
+from improvement.readers.tolerance import first_difference
 from improvement.round.context import Context
 from improvement.state.readings import STDOUT, readers
 
@@ -35,21 +37,19 @@ class Answers:
         self._pairs.append((look.stdout, _with_other_readings(contract, look.stdout)))
         return self._cure(contract)
 
-    def from_last_pair(self, context: Context) -> Cure | None:
-        """After a series in which the outputs differed."""
-        series = context.journal.series[-1]
-        if not (self._pairs and (pairs := series.pairs or series.warmup)):
+    def from_pair(self, contract: Contract, outputs: tuple[str, str]) -> Cure | None:
+        """A reader that the user wrote is left alone."""
+        if not self._pairs:
             return None
-        log = f"{context.cache.folder}/{series.log}"
-        first, second = (text_of(log, sample.outputs[STDOUT]) for _, sample in pairs[-1].in_order)
-        self._pairs.append((first, second))
-        return self._cure(context.contract)
+        self._pairs.append(outputs)
+        return self._cure(contract)
 
     def _cure(self, contract: Contract) -> Cure | None:
-        found = steady(self._pairs, self._seconds, self._skip)
+        pairs = [_evened(*pair, contract.benchmark.tolerance) for pair in self._pairs]
+        found = steady(pairs, self._seconds, self._skip)
         if not (found and found.pattern):
             return None
-        varies = bool(self._skip) or any(first != second for first, second in self._pairs)
+        varies = bool(self._skip) or any(first.split() != second.split() for first, second in pairs)
         if not found.has_answers:
             edits = no_answers(contract, "what it prints")
             return Cure("the benchmark prints only measurements", edits, varies)
@@ -59,6 +59,23 @@ class Answers:
             if gate.same_output and gate.argv == contract.benchmark.argv:
                 edits += [Edit(f"gates.{number}.{k}", None) for k in ("same_output", "tolerance")]
         return Cure("the benchmark prints measurements beside its answers", edits, varies)
+
+
+def differing_outputs(context: Context) -> tuple[str, str] | None:
+    """Those of the last pair that was taken, if `same_output` tells them apart."""
+    series = context.journal.series[-1]
+    for pair in (series.pairs or series.warmup)[-1:]:
+        log, samples = f"{context.cache.folder}/{series.log}", (pair.control, pair.candidate)
+        if pair.control.output != pair.candidate.output:
+            first, second = (text_of(log, sample.outputs[STDOUT]) for sample in samples)
+            return first, second
+    return None
+
+
+def _evened(first: str, second: str, tolerance: float) -> tuple[str, str]:
+    """An answer whose last digits vary is still an answer."""
+    lines = zip_longest(first.split("\n"), second.split("\n"), fillvalue="")
+    return first, "\n".join(b if first_difference(a, b, tolerance) else a for a, b in lines)
 
 
 def _with_other_readings(contract: Contract, output: str) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from improvement.base.errors import Stop
 from improvement.calibrate import (
     compiling,
     drivers,
@@ -13,7 +14,7 @@ from improvement.calibrate import (
     sensitivity,
     unchanged,
 )
-from improvement.calibrate.answers import Answers
+from improvement.calibrate.answers import Answers, differing_outputs
 from improvement.calibrate.cures import Corrections
 from improvement.calibrate.look import Looks, text_of
 from improvement.calibrate.programs import Started
@@ -61,10 +62,13 @@ def attempt(
     copy = unchanged.ready_copy(context, control)
     try:
         series = {"benchmark": unchanged.measure_benchmark(context, control, copy)}
-    except unchanged.OutputVaries:
-        if corrections.offer(answers.from_last_pair(context)):
+    except Stop as stop:
+        if not (outputs := differing_outputs(context)):
+            raise
+        if corrections.offer(answers.from_pair(context.contract, outputs)):
             return None
-        raise
+        reason = f"the same code prints different outputs; {unchanged.UNSTEADY}"
+        raise Stop("cannot_accept", reason, **stop.details) from None
     warnings += unchanged.check_guards(context, series["benchmark"])
     if contract.holdout:
         series["holdout"] = unchanged.measure_holdout(context, control, copy)

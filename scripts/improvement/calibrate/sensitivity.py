@@ -11,7 +11,7 @@ from improvement.changes.regions import START
 from improvement.model.record import Outcome
 from improvement.round import gates, steps
 from improvement.round.context import Context
-from improvement.round.execution import Side
+from improvement.round.execution import Side, fresh_seed
 from improvement.round.holdout import holdout_present
 from improvement.trees import scan, shared
 from improvement.trees.snapshot import is_file
@@ -118,6 +118,11 @@ class Check:
     def _same(self, side: Side, key: str) -> bool:
         context, usual = self.context, self.series[key].series.values
         with holdout_present(context, [self.control, side]) if key == "holdout" else nullcontext():
+            # Alone at first: it usually fails at once, which spares the control a sample.
+            argv = context.contract.benchmarks[key].argv
+            alone = context.executor.run(side, key, argv, "spoiled.log", fresh_seed()).finished
+            if side.workspace.reset().damaged or alone.exit_code != 0:
+                return False
             spoiled = unchanged.take_pairs(context, key, min(PAIRS, len(usual)), self.control, side)
         if isinstance(spoiled, Outcome):
             side.workspace.reset()

@@ -20,6 +20,10 @@ from improvement.verdict.rules import screen_rule
 
 LEAST_PAIRS, STEADY_PAIRS, MOST_PAIRS = 3, 10, 30
 SECONDS = 10  # a slow benchmark gets fewer pairs
+UNSTEADY = (
+    "keep timings and unseeded chance out of the output; "
+    "remove same_output only if a gate without it tests the answers"
+)
 
 T = TypeVar("T")
 
@@ -27,10 +31,6 @@ T = TypeVar("T")
 class Measured(NamedTuple):
     series: Series
     pair_seconds: float
-
-
-class OutputVaries(Stop):
-    """An unchanged copy prints something else."""
 
 
 def check_reviewer(context: Context) -> None:
@@ -112,11 +112,7 @@ def _unless_refused(result: T | Outcome) -> T:
         return result
     remedy = "no candidate could win like this"
     if result.code == "output_differs":
-        remedy = (
-            "keep timings and unseeded chance out of the output; "
-            "remove same_output only if a gate without it tests the answers"
-        )
+        remedy = UNSTEADY
     cause = result.reason.replace("the candidate", "the copy")
     reason = f"an unchanged copy of the baseline is rejected ({result.code}): {cause}; {remedy}"
-    kind = OutputVaries if result.code == "output_differs" else Stop
-    raise kind("cannot_accept", reason, failure=result.failure)
+    raise Stop("cannot_accept", reason, failure=result.failure)
