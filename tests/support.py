@@ -53,6 +53,7 @@ CONTRACT = {
         "min_relative_gain": 0.05,
         "repeats": 3,
         "noise": "normal",
+        "soak_seconds": 0,
         "exclusive": False,
     },
     "limits": {

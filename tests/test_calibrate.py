@@ -180,7 +180,7 @@ class Estimates(unittest.TestCase):
         self.assertAlmostEqual(sum(each.spread for each in found) / 1000, 1, delta=0.05)
         self.assertAlmostEqual(noise.estimate(rule, self.pairs(30, 2)).bias, 2, delta=0.5)
 
-    def test_noise_alone_is_rarely_taken_for_noticing_the_wreck(self):
+    def test_noise_alone_is_rarely_taken_for_noticing_spoiled_files(self):
         rule = self.rule(noise="any")
         usual = [noise.estimate(rule, self.pairs(30)) for _ in range(300)]
         self.assertEqual(sum(bool(noise.shift(rule, u, self.pairs(5))) for u in usual), 0)

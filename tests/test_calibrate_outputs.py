@@ -3,6 +3,7 @@
 import random
 import unittest
 
+from improvement.base.errors import Stop
 from improvement.calibrate.printed import direction_of, metric_lines, training_loss
 from improvement.calibrate.steady import Steady, steady
 from improvement.model.contract import Reader
@@ -83,9 +84,9 @@ class NamedResults(unittest.TestCase):
 
     def test_a_name_tells_its_direction_or_nothing(self):
         for direction, names in [
-            ("lower", "bundle_bytes total_\u00b5s p99 buildTime ns/op error_rate val_bpb"),
-            ("higher", "bytes_per_sec MB/s qps accuracy tests_passed"),
-            (None, "score total accuracy_loss items"),
+            ("lower", "bundle_bytes total_\u00b5s p99 total_s buildTime ns/op error_rate val_bpb"),
+            ("higher", "bytes_per_sec MB/s qps accuracy tests_passed items/ms bytes_per_cycle"),
+            (None, "score total accuracy_loss items tok_s mb_sec errors_per_sec latency_at_9_qps"),
         ]:
             self.assertEqual({direction_of(name) for name in names.split()}, {direction}, names)
 
@@ -105,4 +106,15 @@ class NamedResults(unittest.TestCase):
             ("{'eval_loss': 0.25, 'epoch': 1}", 0.25),
         ]:
             self.assertEqual(self.read(training_loss(log).metric, log), {"": loss})
-        self.assertIsNone(training_loss("lossless 5"))
+        for log in ("lossless 5", "sent 1000 packets, packet loss: 0.25"):
+            self.assertIsNone(training_loss(log))
+
+    def test_training_that_diverges_gives_no_result(self):
+        metric = training_loss("loss 3\nloss 2\n").metric
+        for last in ("nan", "NaN", "-inf", "Infinity"):
+            with self.assertRaises(Stop):
+                self.read(metric, f"loss 3\nloss 0.1\nloss {last}\n")
+
+    def test_no_passed_test_may_be_lost(self):
+        reading = metric_lines("METRIC qps=9\nMETRIC tests_passed=200\n")
+        self.assertEqual([(g["name"], g["limit"]) for g in reading.guards], [("tests_passed", 200)])

@@ -133,7 +133,8 @@ class Bytecode(CampaignTest):
             build = compiled and {"b": python("-m", "compileall", "-q", *compiled)}
             self.init(work(200) | {"checks/bench.py": self.BENCH, "src/other.py": ""}, build=build)
             self.assertEqual([*self.evaluate(change)["medians"].values()], medians, compiled)
-        self.assertEqual(self.evaluate(work(300))["medians"], {"control": 200, "candidate": 300})
+        again = self.evaluate(work(300), "--retry")  # measures the control afresh
+        self.assertEqual(again["medians"], {"control": 200, "candidate": 300})
 
 
 @posix_only

@@ -134,6 +134,7 @@ class Result(unittest.TestCase):
             "same_output": False,
             "max_ratio": None,
             "exclusive": True,
+            "soak_seconds": 10,
         }
         policy = {"max_files": None, "max_lines": None, "denied_patterns": []}
         expected = SMALLEST | {
@@ -185,7 +186,7 @@ class Result(unittest.TestCase):
 
     def test_the_holdout_inherits(self):
         contract = load(FULL)
-        own = {"paths": ["hidden"], "repeats": 50, "max_repeats": 50}
+        own = {"paths": ["hidden"], "repeats": 50, "max_repeats": 50, "soak_seconds": 0}
         self.assertEqual(contract["holdout"], contract["benchmark"] | own)
 
     def test_a_holdout_with_its_own_minimum_inherits_no_gain(self):

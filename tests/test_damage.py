@@ -31,6 +31,7 @@ class Noticed(EvidenceTest):
                 replies = [self.evaluate(candidate)]
                 if number % 3 == 0:
                     replies.append(self.ask("export", "--patch", self.root / "patch"))
+                    replies.append(self.ask("recheck"))
                     replies.append(self.ask("report", "--out", self.root / "report.md"))
                 file.write_bytes(files[name])
                 for reply in replies:
@@ -39,7 +40,7 @@ class Noticed(EvidenceTest):
 
     def test_status_checks_the_chain_the_newest_round_and_the_incumbents(self):
         winner = self.record(2)["candidate"]["changes"]["src/work.py"][-64:]
-        logs = [f"rounds/00{number}/benchmark-against-{number // 3 * 2}.log" for number in (2, 3)]
+        logs = ["rounds/002/benchmark-against-0.log", "rounds/003/look.log"]
         for name in ("rounds/001/round.json", f"snapshots/objects/{winner}", *logs):
             sound = (self.state / name).read_bytes()
             write(self.state, {name: sound.replace(b"0", b"1")})

@@ -50,7 +50,7 @@ class Readme(CampaignTest):
         self.assertIn(test, (ROOT / ".ci/run").read_text())
         for folder in ("scripts", "examples"):
             shutil.copytree(ROOT / folder, self.root / folder)
-        python = f'python() {{ {shlex.quote(sys.executable)} "$@"; }}'
+        python = f'python3() {{ {shlex.quote(sys.executable)} "$@"; }}'
         self.assertEqual(self.shell("\n".join([python, *demo]), self.root)["incumbent"]["round"], 1)
         reply = re.search(r"```json\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
         check_reply(json.loads(reply[1]))

@@ -204,7 +204,11 @@ class Unstored(CampaignTest):
         write(blocked, {"node_modules": ""})
         self.assertNotIn("round", self.expect(self.evaluate(blocked), "out_of_scope", "a folder"))
         self.expect(self.evaluate(work(50)), "gain_proven")
-        for content, said in (("FIXTURF", "has changed"), (None, "is missing")):
+        for content, said in (
+            ("FIXTURF", "changed"),
+            ("FIXTURE+", "changed"),
+            (None, "is missing"),
+        ):
             write(self.baseline, work(30) | {"checks/data.bin": content})
             reply = self.evaluate(self.baseline)
             self.assertNotIn("round", self.expect(reply, "baseline_drift", "data.bin", said))

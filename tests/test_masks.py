@@ -92,6 +92,10 @@ class Masks(unittest.TestCase):
         for text in (f"{token[:30]}...{token[-20:]}", textwrap.fill(token, 25)):
             self.assertNotRegex(Secrets([token]).hide(text), r"[G-Z]{8}")
 
+    def test_a_password_is_masked_when_it_is_taken_out_of_its_value(self):
+        for value in ("db://app:GHJ%21KLM@db.invalid/prod", "host=db;Password=GHJ!KLM;user=app"):
+            self.assertEqual(Secrets([value]).hide("app:GHJ!KLM@db"), "app:***@db")
+
     def test_a_value_of_short_lines_is_masked_whole(self):
         self.assertEqual(Secrets(["GHJ\nKLM\n"]).hide("a GHJ\nKLM b 'GHJ\\nKLM'"), "a *** b '***'")
 

@@ -81,7 +81,8 @@ class ReportTest(ReportCase):
         self.assertEqual([tag for tag, _ in second.tags].count("circle"), sum(pairs))
         self.assertAlmostEqual(model.read(Campaign(str(self.state))).standings[3].gain, 0.4)
         # Nothing varies, so any step will do; over the baseline it takes the minimum.
-        self.assert_says(second.text, "Threshold 0%", "Threshold 5%")
+        self.assert_says(second.text, "Threshold 0%")
+        self.assert_says(page.round(1).text, "Threshold 5%")
         (self.state / "rounds/002/round.json").unlink()
         self.expect(self.ask("report", "--out", self.root / "x.md"), "corrupt", "rounds/002")
         self.assertFalse((self.root / "x.md").exists())

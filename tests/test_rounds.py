@@ -13,7 +13,7 @@ DEFAULT_RULE = {"noise": None}
 
 
 class Verdicts(CampaignTest):
-    def test_a_second_win_is_measured_against_the_incumbent_and_the_baseline(self):
+    def test_a_second_win_is_measured_against_the_incumbent_alone(self):
         self.init(benchmark=DEFAULT_RULE)
         first = self.expect(
             self.evaluate(work(80)), "gain_proven", "20.0% better than the baseline"
@@ -23,7 +23,7 @@ class Verdicts(CampaignTest):
         self.assertEqual(self.expect(self.evaluate(work(85)), "no_gain", "round 1")["pairs"], 3)
         third = self.expect(self.evaluate(work(60)), "gain_proven", "25.0% better than round 1")
         self.assertEqual((third["gain"], third["gain_over_baseline"]), (0.25, 0.4))
-        self.assertEqual([series["against"] for series in self.record(3)["series"]], [1, 0])
+        self.assertEqual([series["against"] for series in self.record(3)["series"]], [1])
         newest = (self.state / third["evidence"] / "round.json").read_bytes()
         self.assertEqual(third["head"], hashlib.sha256(newest).hexdigest())
         self.expect(self.ask("verify"), "ok")
@@ -44,7 +44,7 @@ class Verdicts(CampaignTest):
         self.init(benchmark={"min_step_gain": 0.1})
         self.expect(self.evaluate(work(96)), "no_gain", "5% minimum")
         self.expect(self.evaluate(work(95)), "gain_proven")
-        self.expect(self.evaluate(work(90)), "no_gain", "10% minimum")
+        self.expect(self.evaluate(work(90), "--retry"), "no_gain", "10% minimum")
         self.expect(self.evaluate(work(80)), "gain_proven")
 
     def test_a_signed_metric_where_higher_is_better(self):

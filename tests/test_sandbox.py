@@ -184,11 +184,11 @@ class InLandlock(Confined, tiers.Landlock):
         self.init()
         winner = self.candidate(work(90))
         self.expect(self.evaluate(winner), "gain_proven")
-        trial = DENIED.format(reads=[str(winner / "README")], writes=[])
-        self.expect(self.evaluate(work(50, extra=trial)), "gain_proven")
         if tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 12):
             signals = work(10, extra="import os\nos.kill(os.getppid(), 0)")
             self.expect(self.evaluate(signals), "gate_failed", "PermissionError")
+        trial = DENIED.format(reads=[str(winner / "README")], writes=[])
+        self.expect(self.evaluate(work(50, extra=trial)), "gain_proven")
 
     def test_require_is_honoured_in_every_round(self):
         self.runner, denying = CampaignTest.runner, self.runner

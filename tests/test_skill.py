@@ -49,7 +49,8 @@ class SkillTest(CampaignTest):
         put_on_path(self)
         write(self.baseline, NEW_PROJECT)
         self.shell(draft)
-        make_exact(self.root / "contract.json")
+        folder = self.root / "tmp/campaign-baseline"
+        make_exact(folder / "contract.json")
         self.shell(freeze)
 
         write(self.baseline, work(50))
@@ -58,9 +59,10 @@ class SkillTest(CampaignTest):
         status, detail, _ = self.shell(resume)
         self.assertLessEqual({"objective", "campaign", "incumbent"}, set(status))
         self.assertEqual({status["recent"][0]["note"], detail["note"]}, {"what this tries"})
-        self.assertIn("COST = 50", (self.root / "best/src/work.py").read_text())
+        self.assertIn("COST = 50", (folder / "best/src/work.py").read_text())
 
         self.assertEqual(self.shell(finish)[0]["code"], "holds")
-        self.assertIn("+COST = 50", (self.root / "winner.patch").read_text())
-        self.assertIn("what this tries", (self.root / "report.html").read_text("utf-8"))
-        self.expect(self.ask("export", "--tree", self.root / "best"), "exists")
+        self.assertIn("+COST = 50", (folder / "winner.patch").read_text())
+        self.assertIn("what this tries", (folder / "report.html").read_text("utf-8"))
+        self.state = folder / "state"
+        self.expect(self.ask("export", "--tree", folder / "best"), "exists")

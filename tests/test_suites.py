@@ -92,6 +92,10 @@ class Members(SuiteTest):
         self.expect(self.evaluate(suite(hot=20, cold=108, warm=50)), "guard", "baseline", "cold")
         self.expect(self.ask("verify"), "ok")
 
+    def test_max_ratio_holds_for_each_member(self):
+        self.begin(suite(a=1000, b=1, c=1), {"max_ratio": 100})
+        self.expect(self.evaluate(suite(a=1, b=1, c=1)), "implausible", "member a")
+
     def test_init_refuses_a_mistyped_allowed_path(self):
         self.expect(self.try_init(allowed_changes=["scr"]), "bad_contract", "and src does")
 
@@ -246,6 +250,17 @@ class Answers(SuiteTest):
         self.expect(self.ask("verify"), "ok")
         self.expect_forged(2, lambda r: [c.update(passes=79) for c in r["checks"]], "other tests")
         self.expect_forged(1, lambda r: r["checks"][-1].update(control_passes=1), "misreports")
+
+    def test_a_new_test_does_not_make_up_for_a_skipped_one(self):
+        gate = {"name": "tests", "argv": python("src/tests.py"), "passes": r"(\d+) passed"}
+        self.begin(suite(a=2) | {"src/tests.py": "print('7 passed, 1 skipped')"}, gates=[gate])
+        for said in ("7 passed, 2 skipped", "8 passed, 1 skipped\n--- SKIP: TestHas"):
+            reply = self.evaluate(suite(a=1) | {"src/tests.py": f"print({said!r})"})
+            self.expect(reply, "gate_failed", "skipped 2 tests")
+        self.expect(
+            self.evaluate(suite(a=1) | {"src/tests.py": "print('8 passed')"}), "gain_proven"
+        )
+        self.expect(self.ask("verify"), "ok")
 
     def test_a_count_that_finds_no_test_is_the_contracts_fault(self):
         gate = {"name": "tests", "argv": python("checks/gate.py"), "passes": r"(\d+) passed"}

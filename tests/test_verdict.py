@@ -181,14 +181,15 @@ class Records(unittest.TestCase):
 
     def test_the_named_methods_keep_their_stopping_points(self):
         """Old records are recomputed: a change here needs a new method name, not a new figure."""
-        for noise, expected in (
-            ("any", [1094, 1464, 1495, 980]),
-            ("normal", [1143, 1454, 1534, 1123]),
+        for noise, method, expected in (
+            ("any", "signs-1", [1094, 1464, 1495, 980]),
+            ("normal", "student-1", [1143, 1454, 1534, 1123]),
+            ("normal", "student-2", [498, 1401, 1573, 1279]),
         ):
             rng, keys = random.Random(0), BENCHMARK._replace(noise=noise)
             source = iter(lambda rng=rng: (1 + rng.random() / 5, 0.95 + rng.random() / 5), None)
             rules = (
-                win(noise=noise),
+                win(noise=noise)._replace(method=method, rate=0.005),
                 baseline_rule(keys),
                 recheck_rule(keys),
                 guard(loss=0, noise=noise),

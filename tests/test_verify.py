@@ -7,8 +7,9 @@ from pathlib import Path
 from subprocess import PIPE
 
 from improvement.model.codec import decode, encode
+from improvement.model.record import Incumbent
 from improvement.model.series import Series
-from improvement.state import records
+from improvement.state import records, summary
 from improvement.verdict import plan
 from improvement.verdict.series import decide
 from tests.evidence import (
@@ -174,7 +175,9 @@ def judge_again(record):
     """What a careful forger does after touching the samples or the rule."""
     for series in record["series"]:
         series["verdict"] = encode(decide(decode(Series, series)))
-    record |= encode(plan.figures(decode(list[Series], record["series"]), record["control"]))
+    incumbent = Incumbent(record["control"], 0.0, "") if record["control"] else None
+    before = summary.initial("")._replace(incumbent=incumbent)
+    record |= encode(plan.figures(decode(list[Series], record["series"]), before))
 
 
 def accept(record):

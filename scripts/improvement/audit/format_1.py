@@ -1,13 +1,14 @@
 """What a contract meant in records of format 1, where that differs from today.
 
 A reader gave one number, with no name and no unit. A limit was held, like any other guard, by a
-test of the typical sample, in the series against the baseline.
+test of the typical sample, in the series against the baseline. That series always
+followed a step, every round had the same rate, and there was no soak.
 """
 
 import re
 
 from improvement.base import disk
-from improvement.model.contract import Benchmark, Guard, Reader
+from improvement.model.contract import Benchmark, Contract, Guard, Reader
 from improvement.model.series import Sample, Series
 from improvement.readers.documents import canonical
 from improvement.readers.items import number
@@ -15,11 +16,28 @@ from improvement.readers.members import median
 from improvement.readers.pattern import matches
 from improvement.readers.read import plain_text, reached_by, read_text
 from improvement.state.readings import STDOUT, output_for
+from improvement.verdict import plan as today
+from improvement.verdict.bounds import STUDENT
+from improvement.verdict.rules import win_rule
 
 
-def planned(series: Series) -> Series:
-    guards = series.guards if series.benchmark == "benchmark" and not series.against else {}
-    repeats = series.rule.repeats
+def plan(contract: Contract, control: int) -> list[Series]:
+    planned = []
+    for key, benchmark in contract.benchmarks.items():
+        rule = win_rule(benchmark._replace(noise="any"), contract.limits.max_rounds, bool(control))
+        rule = rule._replace(method=STUDENT if benchmark.noise == "normal" else rule.method)
+        if control:
+            planned += [
+                today.new_series(contract, key, control, rule, []),
+                today.against_baseline(contract, key),
+            ]
+        else:
+            planned.append(today.proof(contract, key)._replace(rule=rule))
+    return [_with_old_guards(series) for series in planned]
+
+
+def _with_old_guards(series: Series) -> Series:
+    guards, repeats = series.guards if series.benchmark == "benchmark" else {}, series.rule.repeats
     rules = {name: rule._replace(purpose="guard", repeats=repeats) for name, rule in guards.items()}
     return series._replace(guards=rules, member_rule=None)
 

@@ -7,26 +7,28 @@ from typing import Any
 from improvement.audit import format_1, logs
 from improvement.base.errors import Stop
 from improvement.model.codec import encode
-from improvement.model.contract import Benchmark, Guard
-from improvement.model.series import Sample, Series, Units
+from improvement.model.contract import Benchmark, Contract, Guard
+from improvement.model.series import Look, Sample, Series, Units
 from improvement.readers.refusal import Unreadable
 from improvement.state import readings
 from improvement.state.campaign import Campaign
+from improvement.state.readings import STDOUT
 from improvement.verdict import plan
 from improvement.verdict.series import decide
 
 _EVERY_LOOK = 64
 
 
-def problems(campaign: Campaign, planned: Series, series: Series, log: str) -> Iterator[str]:
+def problems(
+    campaign: Campaign, planned: Series, series: Series, log: str, proof: Series | None
+) -> Iterator[str]:
     benchmark, verdict = campaign.contract.benchmarks[planned.benchmark], series.verdict
     pairs, taken = series.pairs, series.warmup + series.pairs
-    if pairs and len(series.warmup) != benchmark.warmup:
+    if pairs and len(series.warmup) != (0 if planned.soak else benchmark.warmup):
         yield "has another warm-up than the contract gives"
     if not logs.holds_pairs(log, taken, benchmark.argv, complete=bool(verdict)):
         yield "has other pairs than its log"
     is_old = campaign.frozen.format == 1
-    planned = format_1.planned(planned) if is_old else planned
     guards = [guard for guard in campaign.contract.guards if guard.name in planned.guards]
     try:
         if not is_old and (units := _units(campaign, planned, guards, series, log)):
@@ -43,10 +45,21 @@ def problems(campaign: Campaign, planned: Series, series: Series, log: str) -> I
         plain = (p for p in taken if all(_is_plain(campaign, s, log) for _, s in p.in_order))
         if any(readings.output_difference(benchmark, pair, log) for pair in plain):
             yield "judged outputs that differ"
-        if not _close(encode(decide(series)._replace(why=verdict.why)), encode(verdict)):
+        if not _close(encode(decide(series, proof)._replace(why=verdict.why)), encode(verdict)):
             yield "has a verdict that its samples do not give"
-        if any(decide(series._replace(pairs=pairs[:n])).code for n in _looks(len(pairs))):
+        if any(decide(series._replace(pairs=pairs[:n]), proof).code for n in _looks(len(pairs))):
             yield "took pairs after its verdict was clear"
+
+
+def is_logged(contract: Contract, terms: Series, look: Look, log: str) -> bool:
+    benchmark, sample = contract.benchmark, look.sample
+    start = logs.heading_start(
+        log, sample.outputs[STDOUT][0], "candidate", look.seed, benchmark.argv
+    )
+    if start != 0 or not logs.succeeded(log, sum(sample.stderr)):
+        return False
+    is_masked = readings.is_masked(contract, log, *sample.outputs.values())
+    return is_masked or _is_read(benchmark, plan.limits(contract), terms.units, sample, log)
 
 
 def _units(

@@ -3,16 +3,17 @@
 import math
 import os
 
-from improvement.audit import logs, samples
+from improvement.audit import format_1, logs, samples
 from improvement.base import disk
 from improvement.base.errors import status_of
 from improvement.changes import policy
 from improvement.model.contract import Gate, Step
 from improvement.model.record import Check, Record, Summary
+from improvement.model.series import Series
 from improvement.state import readings, summary
 from improvement.state.records import RECORD, corrupt, round_folder
 from improvement.state.store import Store
-from improvement.verdict import cautions, plan
+from improvement.verdict import cautions, memory, plan
 
 _CLOCK_TICK = 0.02  # the budget's clock is this coarse on Windows
 
@@ -26,15 +27,32 @@ class Replay:
         self.steps: dict[tuple[str, str], Step | Gate] = {}
         self.steps |= {("build", step.name): step for step in self.contract.build}
         self.steps |= {("gate", gate.name): gate for gate in self.contract.gates}
-        self.plan = [
-            series
-            for key in self.contract.benchmarks
-            for series in plan.to_win(self.contract, key, record.control)
-        ]
+        self.plan = self._plan()
+
+    def _plan(self) -> list[Series]:
+        """What follows a proof depends on it, so the plan goes as far as the round did."""
+        contract, record, planned = self.contract, self.record, []
+        if record.format == 1:
+            return format_1.plan(contract, record.control)
+        for key in contract.benchmarks:
+            planned.append(plan.proof(contract, key, self.before))
+            own = [s for s in record.series if s.benchmark == key and not s.warm]
+            won = [s for s in own if s.verdict and s.verdict.code == "pass" and not s.soak]
+            if won and plan.needs_baseline(contract, won[0], self.before):
+                planned.append(plan.against_baseline(contract, key))
+            if won and key == "benchmark" and (soak := plan.soak(contract, won, self._budget())):
+                planned.append(soak)
+        return planned
+
+    def _budget(self) -> float:
+        """What was left when the soak began, which is at least what the round left."""
+        least = self.contract.limits.wall_seconds - self.before.seconds - self.record.seconds
+        return max([least - _CLOCK_TICK, *(s.soak.budget for s in self.record.series if s.soak)])
 
     def check(self) -> None:
         self._check_bookkeeping()
         self._check_series()
+        self._check_look()
         self._check_counts()
         self._check_seconds()
         if self.record.code != "interrupted":  # a signal can fall between any two steps
@@ -55,12 +73,22 @@ class Replay:
         taken, planned = self.record.series, self.plan
         if taken and taken[0].warm:
             planned = [plan.shortcut(self.contract, self.record.control), *planned]
+        proof = next((series for series in taken if not series.warm), None)
         self._require(len(taken) <= len(planned), "has more series than were planned")
         for series, terms in zip(taken, planned, strict=False):
             # With no whole pair, the first command may never have started.
             log = self._log(series.log) if series.warmup or series.pairs else ""
-            for problem in samples.problems(self.store.campaign, terms, series, log):
+            for problem in samples.problems(self.store.campaign, terms, series, log, proof):
                 self._require(False, problem)
+
+    def _check_look(self) -> None:
+        if seen := self.record.look:
+            terms, known = plan.look(self.contract, self.before), self.before.memory
+            self._require(terms, "took a look with nothing to remember")
+            assert terms and known
+            is_read = samples.is_logged(self.contract, terms, seen, self._log(terms.log))
+            is_read = is_read and seen == memory.look(known, terms.rule, seen.seed, seen.sample)
+            self._require(is_read, "has a look that its log does not give")
 
     def _check_counts(self) -> None:
         for check in self.record.checks:
@@ -72,14 +100,16 @@ class Replay:
                 self._require(is_read, "counts other tests than its log shows")
 
     def _check_seconds(self) -> None:
-        pairs = (pair for series in self.record.series for pair in series.warmup + series.pairs)
-        timed = sum(pair.control.wall_seconds + pair.candidate.wall_seconds for pair in pairs)
+        timed = sum(series.seconds for series in self.record.series)
+        timed += self.record.look.sample.wall_seconds if self.record.look else 0
         timed += sum(check.seconds for check in self.record.checks)
         least = max(0.0, 0.99 * timed - _CLOCK_TICK)
         self._require(least <= self.record.seconds < math.inf, "was charged less time than it took")
 
     def _check_figures(self) -> None:
-        figures = plan.figures(self.record.series, self.record.control)
+        figures = plan.figures(self.record.series, self.before)
+        if self.record.format == 1 and 0 not in plan.measured(self.record.series):
+            figures = figures._replace(gain_over_baseline=None)
         is_same = self.record == self.record._replace(**figures._asdict())
         self._require(is_same, "reports other figures than it measured")
 
@@ -89,7 +119,12 @@ class Replay:
         deciding = list(filter(plan.decides, record.series))
         verdicts = [series.verdict and series.verdict.code for series in deciding]
         self._require(set(verdicts[:-1]) <= {"pass"}, "went on after it had lost")
-        if verdicts and verdicts[-1] not in ("pass", None):
+        terms = record.look and plan.look(self.contract, self.before)
+        if terms and record.look and (refusal := plan.refusal_at_look(terms, record.look)):
+            follows = not verdicts and (
+                code in (refusal.code, "mutated") or record.status == "error"
+            )
+        elif verdicts and verdicts[-1] not in ("pass", None):
             follows = code == ("holdout" if deciding[-1].benchmark == "holdout" else verdicts[-1])
         elif code in ("build_failed", "gate_failed"):
             last = [check for check in record.checks if check.side == "candidate"][-1]
@@ -107,7 +142,9 @@ class Replay:
         self._require(follows, f"has the code {code}, which its evidence denies")
         if code == "gain_proven":
             self._require(verdicts == ["pass"] * len(self.plan), "was accepted without winning")
-        result = plan.holdout_result(self.contract, record.series, record.control, code)
+        result = plan.holdout_result(self.contract, record.series, self.before, code)
+        if record.format == 1 and result == "pass" and verdicts != ["pass"] * len(self.plan):
+            result = None
         # Format 1 says nothing where an error came between the holdout's end and its result.
         is_unsaid = result == "pass" and not record.holdout
         self._require(record.holdout == result or is_unsaid, "misreports the holdout")
@@ -161,7 +198,7 @@ class Replay:
         own = [c for c in earlier if c[:3] == ("control", "gate", gate.name)]
         is_due = own[-1].passes == check.control_passes if own else check.control_passes is not None
         self._require(is_due, "misreports the tests that the control passed")
-        return (check.passes or 0) >= (check.control_passes or 1)
+        return (check.passes or 0) >= (check.control_passes or 1) and not check.skips
 
     def _log(self, name: str) -> str:
         self._require(name in self.record.files, "rests on a log that it does not pin")

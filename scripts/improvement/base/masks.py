@@ -10,13 +10,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-# Masking a value as short as "0" would wreck every log, and it is no secret.
+# Masking a value as short as "0" would spoil every log, and it is no secret.
 SHORTEST = 6
 MARK = b"***masked-"
 _MASK = rb"\*\*\*masked-[a-j]+\*\*\*"
 _PART = 8  # characters; a long token is also masked by parts, as tools shorten and wrap it
+# In a URL or a connection string, which programs take apart.
+_PASSWORD = r"(?i)://[^/:@\s]*:([^/\s]+)@|(?:password|pwd|secret|token|key)=([^&;\s]+)"
 _LONGEST_SPELLING = 64  # bytes, of one character
 _PLAIN_WORD = 11  # letters; a value such as "release" turns up in honest code
 
@@ -100,6 +102,8 @@ def _lines(value: str) -> Iterator[str]:
 
 
 def _parts(line: str) -> Iterator[str]:
+    for password in map("".join, re.findall(_PASSWORD, line)):
+        yield from (text for text in (password, unquote(password)) if len(text) >= SHORTEST)
     for token in re.findall(rf"[A-Za-z0-9]{{{2 * _PART},}}", line):
         yield from re.findall(rf".{{{_PART}}}(?:.{{,{_PART - 1}}}$)?", token)
 

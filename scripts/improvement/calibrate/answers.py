@@ -7,7 +7,7 @@ from itertools import zip_longest
 from improvement.calibrate.cures import Cure, Edit
 from improvement.calibrate.look import Look, Looks, text_of
 from improvement.calibrate.metric import no_answers
-from improvement.calibrate.printed import METRIC_LINE
+from improvement.calibrate.printed import METRIC_LINE, metric_lines
 from improvement.calibrate.steady import steady
 from improvement.calibrate.tool import Tool
 from improvement.model.contract import Contract
@@ -30,7 +30,10 @@ class Answers:
         if contract.benchmark.same_output is not True:
             return None
         own = [tool.own_lines for tool in self._tools if tool.results_in(look.stdout)]
-        own += [METRIC_LINE] * (METRIC_LINE in (contract.benchmark.metric.pattern or ""))
+        if METRIC_LINE in (contract.benchmark.metric.pattern or ""):
+            # A name that tells no direction may be an answer, such as a checksum.
+            unread = reading.unread if (reading := metric_lines(look.stdout)) else []
+            own.append(METRIC_LINE + "".join(f"(?!{re.escape(name)}=)" for name in unread))
         self._skip, self._seconds = "|".join(filter(None, own)), look.ran.finished.wall_seconds
         for _ in range(3 if self._seconds < _QUICK_SECONDS else 1):
             self._pairs.append((look.stdout, looks.afresh([contract.benchmark.argv])[0].stdout))

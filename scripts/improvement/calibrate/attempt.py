@@ -9,6 +9,7 @@ from improvement.calibrate import (
     compiling,
     drivers,
     first_gates,
+    measures,
     metric,
     scratch,
     sensitivity,
@@ -35,6 +36,7 @@ class Tried(NamedTuple):
     series: dict[str, unchanged.Measured]
     preparing: float  # the seconds of one side's cold build and gates
     tier: str
+    clocks: dict[str, unchanged.Measured]
 
 
 def attempt(
@@ -70,6 +72,7 @@ def attempt(
         reason = f"the same code prints different outputs; {unchanged.UNSTEADY}"
         raise Stop("cannot_accept", reason, **stop.details) from None
     warnings += unchanged.check_guards(context, series["benchmark"])
+    clocks = measures.by_clock(context, series["benchmark"], control, copy)
     if contract.holdout:
         series["holdout"] = unchanged.measure_holdout(context, control, copy)
     if files:
@@ -79,7 +82,11 @@ def attempt(
         warnings.append("allowed_changes holds no file yet, so none was spoiled")
     elif not context.contract.gates:
         warnings.append("every gate has fails_on_baseline, so none was tried on spoiled files")
-    return Tried(series, watched.seconds, context.tier)
+    # These change how the same samples are read, so they need no new try.
+    corrections.offer(measures.of_noise(context.contract, series["benchmark"]))
+    if corrections.offer(measures.of_clock(context.contract, clocks)):
+        series["benchmark"] = clocks[corrections.contract.benchmark.metric.measure or ""]
+    return Tried(series, watched.seconds, context.tier, clocks)
 
 
 def _correct_benchmark(

@@ -30,6 +30,11 @@ class Cure(NamedTuple):
     def keys(self) -> str:
         return self.edits[0].key
 
+    @property
+    def told(self) -> str:
+        others = dict.fromkeys(edit.key.rpartition(".")[2] for edit in self.edits[1:])
+        return f"{self.keys}: {self.cause}" + (f" (also {', '.join(others)})" if others else "")
+
 
 class Corrections:
     """Unless `fix` is set, only the needed cures are made, and only so as to be shown."""

@@ -1,23 +1,27 @@
 """What a campaign under the contract can expect: its figures, warnings and refusals. Pure."""
 
+import math
 from statistics import median
 
 from improvement.base.amounts import amount
 from improvement.base.errors import Json, Stop
 from improvement.calibrate import noise
 from improvement.calibrate.unchanged import STEADY_PAIRS, Measured
-from improvement.model.contract import Contract
-from improvement.model.series import Rule
-from improvement.verdict.rules import least_pairs, win_rule
+from improvement.model.contract import Contract, is_seeded
+from improvement.model.series import Rule, Series
+from improvement.verdict import plan
+from improvement.verdict.rules import least_pairs
+from improvement.verdict.soak import RUNS
 
 _SHORT_SECONDS = 0.01
+_MEDIAN_REACH = 2.5  # two standard errors of a median, over that of a mean
 
 
 def of_noise(contract: Contract, measured: Measured, warnings: list[str]) -> Json:
     benchmark, values = contract.benchmark, measured.series.values
     rule = _rule(contract, "benchmark")
     found = noise.estimate(rule, values)
-    if "{seed}" in " ".join(benchmark.argv):
+    if is_seeded([benchmark]):
         found = _across_seeds(contract, rule, values, found, warnings)
     smallest = noise.smallest_gain(rule, found)
     if found.bias:
@@ -30,6 +34,7 @@ def of_noise(contract: Contract, measured: Measured, warnings: list[str]) -> Jso
     if smallest > rule.minimum:
         least = amount(smallest, benchmark.relative)
         warnings.append(f"gains under {least} will often go unproven; raise benchmark.max_repeats")
+    warnings += _noisy_members(rule, measured.series, benchmark.max_member_loss)
     if len(values) < STEADY_PAIRS:
         warnings.append(f"only {len(values)} pairs were taken, so these figures are rough")
     typical = median(value for pair in values for value in pair)
@@ -61,7 +66,24 @@ def of_time(
     campaign = preparing + limits.max_rounds * slow
     if campaign > limits.wall_seconds:
         warnings.append(f"max_rounds may take {campaign:.0f} s; raise limits.wall_seconds")
+    soaking = min(contract.benchmark.soak_seconds, RUNS * series["benchmark"].pair_seconds)
+    least = (
+        least
+        if plan.is_exact(contract.benchmark, series["benchmark"].series)
+        else max(least, soaking)
+    )
     return _rounded({"clear_win": preparing + least, "close_round": slow, "campaign": campaign})
+
+
+def _noisy_members(rule: Rule, series: Series, allowed: float) -> list[str]:
+    """An unchanged member whose estimate can stray past the bound would block a real win."""
+    each, names = rule._replace(relative=True), series.pairs[0].control.members or {}
+    spreads = {name: noise.estimate(each, series.member_values(name)).spread for name in names}
+    for name in sorted(spreads, key=spreads.__getitem__)[-1:]:
+        if (reach := _MEDIAN_REACH * spreads[name] / math.sqrt(rule.max_repeats)) > allowed:
+            stray = f"noise can move the member {name[:60]} by {amount(reach, True)}"
+            return [f"{stray}; raise benchmark.max_member_loss or max_repeats"]
+    return []
 
 
 def _across_seeds(
@@ -76,7 +98,7 @@ def _across_seeds(
 
 
 def _rule(contract: Contract, key: str) -> Rule:
-    return win_rule(contract.benchmarks[key], contract.limits.max_rounds, over_incumbent=False)
+    return plan.proof(contract, key).rule
 
 
 def _rounded(figures: dict[str, float]) -> Json:

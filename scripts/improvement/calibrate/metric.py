@@ -18,7 +18,7 @@ _SMALL = 100  # below this, a step of one is more than a relative minimum of 1%
 
 
 def is_timed(contract: Contract) -> bool:
-    return contract.benchmark.metric.measure in ("wall_seconds", "cpu_seconds")
+    return (contract.benchmark.metric.measure or "").endswith("seconds")
 
 
 def of_likely_tool(context: Context, looks: Looks, tools: Sequence[Tool]) -> Cure | None:
@@ -46,7 +46,10 @@ def of_output(
         return None
     if reading := printed.metric_lines(look.stdout):
         if reading.unread:
-            warnings.append(f"METRIC {listed(reading.unread)} tells no direction; add it to guards")
+            warnings.append(
+                f"METRIC {listed(reading.unread)} tells no direction, so it counts as an answer if "
+                "it is steady; if it may change, add it to guards"
+            )
         return _of_metric_lines(contract, reading)
     seen = [tool for tool in tools if tool.results_in(f"{look.stdout}\n{look.stderr}")]
     if len(seen) == 1 and (cure := _by_recipe(contract, looks, seen[0], seen[0].recipes)):

@@ -7,11 +7,13 @@ from improvement.base.errors import Json
 
 METRIC_LINE = "METRIC "
 _NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_RATE = r"per_?s(ec(ond)?)?|[fqrt]ps|throughput"
+_DIVERGED = r"[-+]?(?i:nan|inf|infinity)\b"
+_RATE = r"per_?([nu\u00b5m]?s|sec(ond)?|min(ute)?|hour|cycle)|[fqrt]ps|throughput"
+_DELAY = r"(run|wall_?)?time|latency|duration|elapsed|p\d\d"
 _HIGHER = r"ops|speed(up)?|acc(uracy)?|f1|auc|recall|precision|coverage|reward|passed|hits"
 _COUNTS = "errors|failures|failed|warnings|violations|mismatches|conflicts|bugs|issues|todos|lint"
 _LOWER = (
-    r"(run|wall_?)?time|[nu\u00b5m]?s|secs?|seconds|latency|duration|elapsed|p\d\d|cycles"
+    rf"{_DELAY}|[nu\u00b5m]s|secs|seconds|cycles"
     r"|instructions|bytes|size|[kmg]i?b|mem(ory)?|rss|alloc(ation)?s|cost|loss|bpb|perplexity|ppl"
     rf"|r?mse|mae|error|misses|{_COUNTS}"
 )
@@ -43,11 +45,15 @@ def metric_lines(output: str) -> Reading | None:
     suite = [first] + [
         name
         for name in others
-        if fits and direction_of(name) == direction and values[name] > 0 and not is_a_count(name)
+        if fits and direction_of(name) == direction and values[name] > 0 and not _is_tally(name)
     ]
     guards = [
         {"name": name, "metric": alone(name), "direction": way}
-        | ({"max_relative_loss": 0.05} if values[name] > 0 else {"limit": values[name]})
+        | (
+            {"max_relative_loss": 0.05}
+            if values[name] > 0 and not _is_tally(name)
+            else {"limit": values[name]}
+        )
         for name in others
         if name not in suite and (way := direction_of(name))
     ]
@@ -59,15 +65,18 @@ def metric_lines(output: str) -> Reading | None:
 
 def training_loss(output: str) -> Reading | None:
     for name in _LOSSES:
-        pattern = rf"""\b{name}['"]?[:= ] *({_NUMBER})"""
-        if re.search(pattern, output):
+        pattern = rf"""\b{name}['"]?[:= ] *({_NUMBER}|{_DIVERGED})"""
+        # One line about some loss, such as of packets, is no training log.
+        if len(set(re.findall(pattern, output))) > (name == "loss"):
             return Reading("loss", {"pattern": pattern, "pick": "last"}, "lower", [], [])
     return None
 
 
 def direction_of(name: str) -> str | None:
     if _has(name, _RATE):
-        return "higher"
+        return None if _has(name, f"{_DELAY}|{_COUNTS}|error") else "higher"
+    if _has(name, "s|sec"):  # `parse_s` is a time, but `tok_s` and `mb_s` are rates
+        return "lower" if _has(name, f"{_DELAY}|total|wall|cpu") else None
     higher, lower = _has(name, _HIGHER), _has(name, _LOWER)
     return None if higher == lower else "higher" if higher else "lower"
 
@@ -75,6 +84,11 @@ def direction_of(name: str) -> str | None:
 def is_a_count(name: str) -> bool:
     """It may reach zero, which a geometric mean cannot hold."""
     return _has(name, _COUNTS)
+
+
+def _is_tally(name: str) -> bool:
+    """Of right or wrong results, in which nothing may be lost."""
+    return is_a_count(name) or _has(name, "passed")
 
 
 def _has(name: str, words: str) -> bool:

@@ -10,7 +10,8 @@ from improvement import process
 from improvement.base import disk
 from improvement.model.contract import Contract
 from improvement.round.clock import Clock
-from improvement.round.context import Context, open_context, start_launcher
+from improvement.round.context import Context, open_context
+from improvement.round.environment import start_launcher
 from improvement.round.freeze import freeze
 from improvement.state.campaign import Campaign
 from improvement.workspace.cache_folder import root_outside

@@ -119,10 +119,10 @@ def _parts(one: str, other: str, seconds: float) -> list[_Part] | None:
 
 def _compare(ours: list[str], theirs: list[str], seconds: float) -> list[_Part]:
     parts = []
-    for at, (token, twin) in enumerate(zip(ours, theirs, strict=True)):
+    for at, (token, other) in enumerate(zip(ours, theirs, strict=True)):
         number = _NUMBER.fullmatch(token)
         is_cost = number and _is_cost(number, "".join(ours[max(at - 6, 0) : at]), seconds)
-        parts.append(_Part(_kind(token), not number or (token == twin and not is_cost)))
+        parts.append(_Part(_kind(token), not number or (token == other and not is_cost)))
     return parts
 
 

@@ -48,6 +48,7 @@ class Tool(NamedTuple):
         line = _line(argv)
         is_set = self.length and re.search(self.length, line)
         flags = [*recipe.flags, *(() if is_set else recipe.short)]
+        flags = [flag for flag in flags if not (flag.startswith("--benchmark-") and flag in argv)]
         found = re.search(recipe.command, line)
         at = line.count("\0", 0, found.end()) + 1 if found else len(argv)
         argv = [*argv[:at], *flags, *argv[at:]]

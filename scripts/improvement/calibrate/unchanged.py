@@ -58,28 +58,28 @@ def ready_copy(context: Context, control: Side) -> Side:
 
 
 def take_pairs(
-    context: Context, key: str, count: int, control: Side, other: Side
+    context: Context, key: str, count: int, control: Side, other: Side, log: str = ""
 ) -> Measured | Outcome:
     """Exactly so many: no rule, and no guard, decides before the last."""
     contract, started = context.contract, context.clock.spent()
     rule = screen_rule(contract.benchmarks[key])._replace(repeats=count, max_repeats=count)
     series = plan.new_series(contract, key, 0, rule, contract.guards if key == "benchmark" else [])
     guards = {n: own._replace(repeats=count, max_repeats=count) for n, own in series.guards.items()}
-    taken = measure(context, series._replace(guards=guards), control, other)
+    taken = measure(context, series._replace(guards=guards, log=log or series.log), control, other)
     if isinstance(taken, Outcome):
         return taken
     return Measured(taken, (context.clock.spent() - started) / len(taken.pairs + taken.warmup))
 
 
-def measure_benchmark(context: Context, control: Side, copy: Side) -> Measured:
-    first = _unless_refused(take_pairs(context, "benchmark", LEAST_PAIRS, control, copy))
+def measure_benchmark(context: Context, control: Side, copy: Side, log: str = "") -> Measured:
+    first = _unless_refused(take_pairs(context, "benchmark", LEAST_PAIRS, control, copy, log))
     pairs = first.series.pairs
     readings = {str([sample.value, sample.guards]) for pair in pairs for _, sample in pair.in_order}
     wanted = STEADY_PAIRS if len(readings) == 1 else MOST_PAIRS
     more = min(wanted, int(SECONDS / first.pair_seconds)) - LEAST_PAIRS
     if more <= 0:
         return first
-    rest = _unless_refused(take_pairs(context, "benchmark", more, control, copy))
+    rest = _unless_refused(take_pairs(context, "benchmark", more, control, copy, log))
     return rest._replace(series=rest.series._replace(pairs=pairs + rest.series.pairs))
 
 

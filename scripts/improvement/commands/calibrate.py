@@ -5,7 +5,7 @@ import os
 from improvement.base import disk
 from improvement.base.amounts import amount
 from improvement.base.errors import Json, Stop
-from improvement.calibrate import forecast, scratch
+from improvement.calibrate import forecast, measures, scratch
 from improvement.calibrate.answers import Answers
 from improvement.calibrate.attempt import Knowledge, Tried, attempt
 from improvement.calibrate.cures import Corrections
@@ -14,7 +14,7 @@ from improvement.round.freeze import read_contract
 from improvement.templates.draft import encoded
 from improvement.templates.passes import PASSES
 from improvement.templates.tools import TOOLS
-from improvement.views import progress
+from improvement.views import progress, replies
 
 MOST_TRIES = 8
 
@@ -57,11 +57,13 @@ def _reply(tried: Tried, corrections: Corrections) -> Json:
         else "no noise was seen, so any gain can be proven"
     )
     reply = {"status": "ok", "reason": reason, **figures, "seconds": seconds, "sandbox": tried.tier}
+    if gains := measures.smallest_gains(contract, tried.clocks):
+        reply["smallest_gains"] = replies.rounded(gains, 3)
     return reply | ({"warnings": list(dict.fromkeys(warnings))} if warnings else {})
 
 
 def _fixed(corrections: Corrections) -> Json:
-    fixed = dict.fromkeys(f"{cure.keys}: {cure.cause}" for cure in corrections.made)
+    fixed = dict.fromkeys(cure.told for cure in corrections.made)
     return {"fixed": [*fixed]} if fixed else {}
 
 

@@ -4,7 +4,8 @@ from improvement.audit.checksums import check_history
 from improvement.base import identity
 from improvement.base.errors import Json, Stop
 from improvement.round.clock import Clock
-from improvement.round.context import open_context, start_launcher
+from improvement.round.context import open_context
+from improvement.round.environment import start_launcher
 from improvement.round.play import referee
 from improvement.state import summary
 from improvement.state.campaign import Campaign

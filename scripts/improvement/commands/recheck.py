@@ -2,6 +2,7 @@
 
 import os
 
+from improvement.audit.checksums import check_history
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import within
 from improvement.model.frozen import Frozen
@@ -9,7 +10,8 @@ from improvement.model.record import Outcome
 from improvement.model.series import Series
 from improvement.round import admit, environment, surroundings
 from improvement.round.clock import Clock
-from improvement.round.context import Context, open_context, start_launcher
+from improvement.round.context import Context, open_context
+from improvement.round.environment import start_launcher
 from improvement.round.measure import check_untouched, measure
 from improvement.round.ready import ready_candidate, ready_control
 from improvement.state.campaign import Campaign
@@ -28,6 +30,7 @@ def run(state: str, tree: str | None) -> Json:
     launcher, summary = start_launcher(frozen), campaign.summary()._replace(programs={})
     if not summary.incumbent:
         raise Stop("no_incumbent", "no round has been accepted, so there is no gain to recheck")
+    check_history(campaign, map(campaign.record, range(1, summary.records + 1)), {})
     delta, facts = campaign.delta(summary.control), Json(round=summary.control)
     parts = campaign, frozen, summary, tree, launcher, Clock([progress.show])
     with open_context("look", *parts) as context:

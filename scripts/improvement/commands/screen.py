@@ -6,7 +6,8 @@ from improvement.changes.patch import write_patch
 from improvement.model.record import Outcome
 from improvement.round import admit
 from improvement.round.clock import Clock
-from improvement.round.context import Context, open_context, start_launcher
+from improvement.round.context import Context, open_context
+from improvement.round.environment import start_launcher
 from improvement.round.measure import check_untouched, measure
 from improvement.round.ready import ready_candidate, ready_control, ready_warm_candidate
 from improvement.state.campaign import Campaign

@@ -10,7 +10,7 @@ from improvement.model.record import Brief, Record, Summary
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import record_of
-from improvement.verdict import phrases
+from improvement.verdict import phrases, plan
 from improvement.verdict.rules import baseline_rule
 from improvement.views import replies, size, table, text
 
@@ -61,22 +61,22 @@ def _look(campaign: Campaign, number: int | None) -> Json:
 
 
 def _incumbent(winner: Record) -> Json:
-    """Its members and guards are against the baseline."""
+    """Its members, and its guards with a loss, are against the baseline."""
     return {
         "round": winner.round,
         "gain_over_baseline": replies.rounded(winner.gain_over_baseline),
         "location": winner.candidate.path,
         "fingerprint": winner.candidate.tree,
-    } | replies.by_name(table.measured(winner)[0].verdict, "members", "guards")
+    } | replies.by_name(plan.last_measured(winner).verdict, "members", "guards")
 
 
 def _for_people(campaign: Campaign, state: Summary, winner: Record | None) -> Json:
     rule, unit, shown = baseline_rule(campaign.contract.benchmark), None, Json()
     if winner:
-        series, tree = table.measured(winner)[0], winner.candidate
+        series, tree = plan.last_measured(winner), winner.candidate
         assert series.verdict
         unit = series.verdict.unit
-        gain = phrases.change(series.verdict.gain, rule, unit)
+        gain = phrases.change(winner.gain_over_baseline or 0, rule, unit)
         shown["tables"] = [table.of(series, table.metric_name(campaign.contract.benchmark))]
         shown["incumbent"] = [
             f"round {winner.round}, {gain} than the baseline",

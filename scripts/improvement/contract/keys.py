@@ -73,6 +73,8 @@ GUARD = {
     "limit": Key(number(-HUGE, HUGE), "The worst value allowed.", None),
 }
 
+SOAK = {"soak_seconds": Key(number(0, 10**9), "How long a would-be winner is run in all.", 10)}
+
 LIMITS = {
     "max_rounds": Key(ROUNDS, "Most rounds in the campaign."),
     "max_no_gain": Key(ROUNDS, "Unsuccessful rounds in a row that end the campaign."),
@@ -121,7 +123,9 @@ CONTRACT = record(
         "env": Key(record(ENV), "Additions to the commands' environment.", {}),
         "build": Key(commands(STEP, least=0), "Commands run before the gates.", []),
         "gates": Key(commands(GATE, least=1), "Commands that a correct candidate passes."),
-        "benchmark": Key(record(BENCHMARK, oneOf=exactly_one(*MINIMUMS)), "What is measured."),
+        "benchmark": Key(
+            record(BENCHMARK | SOAK, oneOf=exactly_one(*MINIMUMS)), "What is measured."
+        ),
         "guards": Key(refined(GUARDS, unique_names), "Readings that must not get worse.", []),
         "holdout": Key(record(HOLDOUT), "A second benchmark, for would-be winners only.", None),
         "change_policy": Key(record(CHANGE_POLICY), "Limits on the change itself.", {}),

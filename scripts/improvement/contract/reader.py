@@ -46,7 +46,9 @@ def _file(value: str) -> str:
 
 MEASURE = {
     "measure": Key(
-        choice("wall_seconds", "cpu_seconds", "peak_rss_bytes"), "The runner's own reading.", None
+        choice("wall_seconds", "cpu_seconds", "shared_core_seconds", "peak_rss_bytes"),
+        "The runner's own reading.",
+        None,
     )
 }
 PATH = Key(refined(text("a path like a.b[0]"), _path), "A path into JSON output.", None)

@@ -124,6 +124,20 @@ def sandbox_can_be_had(contract: Json) -> Found:
         yield "sandbox.require", "asks for a sandbox that enabled turns off; remove one of the two"
 
 
+def core_can_be_shared(contract: Json) -> Found:
+    shared = {"measure": "shared_core_seconds"}
+    users = [name for name, benchmark in _benchmarks(contract) if benchmark["metric"] == shared]
+    for index, guard in enumerate(contract["guards"]):
+        where = f"guards[{index}].metric"
+        if guard["metric"] == shared:
+            yield where, "only a benchmark's metric can share a core; measure cpu_seconds"
+        if users and guard["metric"] == {"measure": "wall_seconds"}:
+            yield where, "on a shared core, wall time counts both sides; measure cpu_seconds"
+    if users and (contract["sandbox"]["network"] or not contract["sandbox"]["enabled"]):
+        cause = "sides that run at once need a sandbox with no network to keep them apart"
+        yield f"{users[0]}.metric", f"{cause}; measure cpu_seconds"
+
+
 RULES: tuple[Callable[[Json], Found], ...] = (
     inside_the_scope,
     shared_paths_stand_apart,
@@ -138,4 +152,5 @@ RULES: tuple[Callable[[Json], Found], ...] = (
     focus_has_members,
     gates_can_pass,
     sandbox_can_be_had,
+    core_can_be_shared,
 )

@@ -1,6 +1,7 @@
 """A contract with every default filled in. `contract/keys.py` says what each key means."""
 
 import posixpath
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from improvement.base.paths import is_outside, within
@@ -52,6 +53,7 @@ class Benchmark(NamedTuple):
     focus: list[str] = []  # noqa: RUF012
     max_member_loss: float = 0.05
     tolerance: float = 0
+    soak_seconds: float = 0
     paths: list[str] | None = None  # only the holdout has these
 
     @property
@@ -59,8 +61,16 @@ class Benchmark(NamedTuple):
         return self.min_absolute_gain is None
 
     @property
+    def shares_a_core(self) -> bool:
+        return self.metric.measure == "shared_core_seconds"
+
+    @property
     def minimum(self) -> float:
         return self.min_relative_gain or self.min_absolute_gain or 0
+
+
+def is_seeded(commands: Iterable[Step | Gate | Benchmark]) -> bool:
+    return any("{seed}" in word for command in commands for word in command.argv)
 
 
 class Guard(NamedTuple):
@@ -143,6 +153,10 @@ class Contract(NamedTuple):
     def benchmarks(self) -> dict[str, Benchmark]:
         """By the contract's key: the benchmark, and then any holdout."""
         return {"benchmark": self.benchmark} | ({"holdout": self.holdout} if self.holdout else {})
+
+    @property
+    def shares_a_core(self) -> bool:
+        return any(benchmark.shares_a_core for benchmark in self.benchmarks.values())
 
     @property
     def holdout_paths(self) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from improvement.base.errors import status_of
-from improvement.model.series import Medians, Series, Span
+from improvement.model.series import Look, Medians, Series, Span, Units
 
 
 class Failure(NamedTuple):
@@ -42,6 +42,7 @@ class Check(NamedTuple):
     stderr: Span | None = None
     passes: int | None = None  # the tests that a gate's `passes` counted
     control_passes: int | None = None
+    skips: tuple[int, int] | None = None  # the control's and the candidate's, if they have risen
     control_stdout: Span | None = None  # logged where only `tolerance` makes the two equal
 
 
@@ -101,6 +102,7 @@ class Record(NamedTuple):
     failure: Failure | None = None
     checks: list[Check] = []  # noqa: RUF012
     series: list[Series] = []  # noqa: RUF012
+    look: Look | None = None
     gain: float | None = None
     interval: tuple[float, float] | None = None
     pairs: int | None = None
@@ -133,6 +135,16 @@ class Brief(NamedTuple):
     note: str
 
 
+class Memory(NamedTuple):
+    """What rounds with `noise: "normal"` leave to the next. None of it is evidence for a win."""
+
+    spared: int  # charged rounds that took no pairs, and so had no chance of a false win
+    units: Units | None
+    values: list[float]  # the control's latest
+    squares: float  # of earlier controls' values, around their own means
+    freedom: int
+
+
 class Summary(NamedTuple):
     """The records folded into a size that does not grow."""
 
@@ -145,6 +157,7 @@ class Summary(NamedTuple):
     sandbox: str | None
     programs: dict[str, Program]
     recent: list[Brief]
+    memory: Memory | None = None
 
     @property
     def control(self) -> int:

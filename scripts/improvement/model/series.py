@@ -95,6 +95,25 @@ class Verdict(NamedTuple):
     costs: dict[str, float] | None = None  # the candidate's CPU time and memory over the control's
 
 
+class Soak(NamedTuple):
+    """The terms on which a would-be winner goes on running."""
+
+    runs: int  # the candidate's samples so far
+    seconds: float  # left of `soak_seconds`
+    budget: float  # the campaign's seconds left
+    measure: str | None
+
+
+class Look(NamedTuple):
+    """One run of the candidate, beside what is remembered of the control."""
+
+    seed: int
+    sample: Sample
+    remembered: float
+    gain: float
+    needed: float
+
+
 class Series(NamedTuple):
     benchmark: str  # the contract's key
     against: int  # the control's round
@@ -108,10 +127,20 @@ class Series(NamedTuple):
     warm: bool = False  # the candidate was built on the control's products
     member_rule: Rule | None = None
     units: Units | None = None  # known from the first pair on
+    shared_core: bool | None = None  # both sides of a pair ran at once
+    soak: Soak | None = None
 
     @property
     def values(self) -> list[tuple[float, float]]:
         return [(pair.control.value, pair.candidate.value) for pair in self.pairs]
+
+    @property
+    def seconds(self) -> float:
+        """That its samples took."""
+        times = [
+            (p.control.wall_seconds, p.candidate.wall_seconds) for p in self.warmup + self.pairs
+        ]
+        return sum(map(max if self.shared_core else sum, times))
 
     def guard_values(self, name: str) -> list[tuple[float, float]]:
         return [(pair.control.guards[name], pair.candidate.guards[name]) for pair in self.pairs]

@@ -1,18 +1,18 @@
 """Starting, confining, timing and cleaning up processes: one file a platform or tier."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from improvement.base.errors import Stop
 from improvement.model.contract import Sandbox
-from improvement.process.command import TIERS, Launcher
+from improvement.process.command import TIERS, Finished, Job, Launcher
 
 if sys.platform == "win32":
     from improvement.process.windows import find_program, launcher, link
 else:
     from improvement.process.posix import find_program, launcher, link
 
-__all__ = ["find_program", "free_core", "launcher", "link", "start"]
+__all__ = ["find_program", "free_core", "launcher", "link", "run_together", "start"]
 
 
 def start(sandbox: Sandbox, paths: Sequence[str] = ()) -> Launcher:
@@ -28,6 +28,14 @@ def start(sandbox: Sandbox, paths: Sequence[str] = ()) -> Launcher:
         f"sandbox.require is {sandbox.require}, which this machine denies "
         f"({'; '.join(refusals)}); use a machine that allows it, or a contract that asks for less",
     )
+
+
+def run_together(jobs: list[Job], tick: Callable[[], None]) -> list[Finished]:
+    """For the tier `namespaces`."""
+    assert sys.platform != "win32"
+    from improvement.process import posix
+
+    return posix.run_together(jobs, tick)
 
 
 def free_core() -> int | None:

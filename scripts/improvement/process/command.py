@@ -33,6 +33,8 @@ class Command(NamedTuple):
     core: int | None  # where to start; the command still sees every core
     watch_usage: bool = False  # slows it and all later ones, so it comes after the measuring
     memory_decides: bool = False  # so its processes are worth counting more often
+    result: str = ""  # the name of {out}, in its temporary folder
+    pinned: bool = False  # it stays on `core`
 
     def own_folders(self) -> list[str]:
         """Its tree and its temporary folder, as it sees them."""
@@ -48,6 +50,13 @@ class Finished(NamedTuple):
     wall_seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_rss_bytes: int = 0
+
+
+class Job(NamedTuple):
+    launcher: "Launcher"
+    command: Command
+    out: Sink
+    err: Sink
 
 
 class Launcher(Protocol):

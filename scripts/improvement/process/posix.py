@@ -3,15 +3,15 @@
 import os
 import select
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, cast
 
 assert sys.platform != "win32"
 
 from improvement.base.errors import Stop
 from improvement.process import messages, supervisor
-from improvement.process.command import Command, Finished, Launcher, Sink, View
+from improvement.process.command import Command, Finished, Job, Launcher, Sink, View
 from improvement.process.tier import Tier
 
 
@@ -28,6 +28,25 @@ def find_program(name: str, env: dict[str, str]) -> str | None:
     folders = [folder for folder in env.get("PATH", os.defpath).split(":") if folder[:1] == "/"]
     paths = [name] if name.startswith("/") else [f"{folder}/{name}" for folder in folders]
     return next((p for p in paths if os.path.isfile(p) and os.access(p, os.X_OK)), None)
+
+
+def run_together(jobs: list[Job], tick: Callable[[], None]) -> list[Finished]:
+    """Each job has a launcher of its own. They start in the order given."""
+    launchers = [cast(Supervised, job.launcher) for job in jobs]
+    results: dict[Supervised, Finished] = {}
+    try:
+        for each, job in zip(launchers, jobs, strict=True):
+            each.begin(job)
+        while running := [each for each in launchers if each not in results]:
+            ready = select.select([fd for each in running for fd in each.pipes], [], [], 0.25)[0]
+            results |= {each: done for each in running if (done := each.advance(ready))}
+            if len(results) < len(launchers):
+                tick()
+    except BaseException:
+        for each in launchers:
+            each.hang_up()
+        raise
+    return [results[each] for each in launchers]
 
 
 class Supervised:
@@ -71,33 +90,44 @@ class Supervised:
             raise Stop("sandbox_unavailable", reason) from None
 
     def run(self, command: Command, out: Sink, err: Sink, tick: Callable[[], None]) -> Finished:
+        return run_together([Job(self, command, out, err)], tick)[0]
+
+    def begin(self, job: Job) -> None:
         # The pipes last for the whole round, so nothing waits for a child to let go of them.
-        sinks = {self._out: out, self._err: err}
-        room = command.output_bytes
+        self._sinks = {self._out: job.out, self._err: job.err}
+        self._room = job.command.output_bytes
+        self.pipes = [*self._sinks, self._replies]
+        with self._watching_for_its_death():
+            messages.send(self._requests, "run", *job.command)
+
+    def advance(self, ready: list[int]) -> Finished | None:
+        """Passes on the output that is ready, and returns the result once no output is."""
+        with self._watching_for_its_death():
+            if [fd for fd in ready if fd in self.pipes] == [self._replies]:
+                return Finished(*self._answer())
+            for fd in self._sinks.keys() & ready:
+                if not (chunk := os.read(fd, 1 << 16)):
+                    raise EOFError
+                self._sinks[fd](chunk[: self._room])
+                self._room -= len(chunk)
+                if self._room < 0:
+                    self._halt()
+                    return Finished(None, "output_limit")
+        return None
+
+    def hang_up(self) -> None:
+        """A message may be half sent, so this also waits for the supervisor to hang up."""
+        os.dup2(self._out, self._requests)
+        while os.read(self._replies, 1 << 16):
+            pass
+
+    @contextmanager
+    def _watching_for_its_death(self) -> Iterator[None]:
         try:
-            messages.send(self._requests, "run", *command)
-            while True:
-                ready = select.select([*sinks, self._replies], [], [], 0.25)[0]
-                if ready == [self._replies]:
-                    return Finished(*self._answer())
-                for fd in sinks.keys() & ready:
-                    if not (chunk := os.read(fd, 1 << 16)):
-                        raise EOFError
-                    sinks[fd](chunk[:room])
-                    room -= len(chunk)
-                    if room < 0:
-                        self._halt()
-                        return Finished(None, "output_limit")
-                tick()
+            yield
         except (EOFError, BrokenPipeError):
             self._fallback.clean_up(self._pid)
             raise Stop("interrupted", "the command's supervisor was killed") from None
-        except BaseException:
-            # A message may be half sent, so hang up, and wait for the supervisor to do the same.
-            os.dup2(self._out, self._requests)
-            while os.read(self._replies, 1 << 16):
-                pass
-            raise
 
     def close(self) -> None:
         """The supervisor has no children by now; the kernel's teardown is not worth waiting for."""

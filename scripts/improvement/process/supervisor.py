@@ -175,6 +175,8 @@ class Supervisor:
             os.chdir(command.cwd)
             _leave_some_processes()
             self.tier.enter(command.view, command.core)
+            if sys.platform == "linux" and command.pinned and command.core is not None:
+                os.sched_setaffinity(0, (command.core,))
             self.tier.execute(_located(command), command.argv, command.env)
         except (OSError, ValueError) as error:
             os.write(self.report, ERROR.pack(getattr(error, "errno", None) or errno.EINVAL))

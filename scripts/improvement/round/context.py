@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from improvement import process
 from improvement.model.contract import Contract
 from improvement.model.frozen import Frozen
 from improvement.model.record import Check, Program, Reviewed, Summary
-from improvement.model.series import Series
+from improvement.model.series import Look, Series
 from improvement.process.command import Launcher
 from improvement.round import environment, surroundings
 from improvement.round.clock import Clock
@@ -33,6 +32,7 @@ class Journal:
     def __init__(self) -> None:
         self.checks: list[Check] = []
         self.series: list[Series] = []
+        self.look: Look | None = None
         self.review: Reviewed | None = None
         self.versions: dict[str, str] | None = None
         self._seeds: dict[str, int] = {}
@@ -48,6 +48,9 @@ class Journal:
         """Adds it, or replaces an earlier state of it."""
         self.series = [*(old for old in self.series if old.pairs is not series.pairs), series]
 
+    def note_look(self, look: Look) -> None:
+        self.look = look
+
     def note_versions(self, versions: dict[str, str]) -> None:
         self.versions = versions
 
@@ -56,6 +59,7 @@ class Journal:
 
 
 class Context(NamedTuple):
+    purpose: str  # round, look or calibrate
     campaign: Campaign
     frozen: Frozen
     summary: Summary
@@ -87,10 +91,6 @@ class Context(NamedTuple):
         return self.executor.tier
 
 
-def start_launcher(frozen: Frozen) -> Launcher:
-    return process.start(frozen.contract.sandbox, environment.roots(frozen))
-
-
 @contextmanager
 def open_context(
     purpose: str,
@@ -102,7 +102,7 @@ def open_context(
     clock: Clock,
     open_log: Callable[[str], Log] | None = None,
 ) -> Iterator[Context]:
-    """`purpose` is "round", "calibrate" or "look". With no `open_log`, logs are not evidence."""
+    """With no `open_log`, logs are not evidence."""
     contract, baseline = frozen.contract, frozen.baseline.path
     checkout = checkout and os.path.realpath(checkout)
     programs = environment.programs(frozen, frozen.programs | summary.programs)
@@ -140,6 +140,6 @@ def open_context(
         if contract.in_checkouts:  # every command of the runner builds in the baseline's
             stack.enter_context(measuring_lock(baseline, clock.wait))
         parts = programs, scope, store, cache, clock, drift, executor, sides, Journal()
-        yield Context(campaign, frozen, summary, checkout, *parts)
+        yield Context(purpose, campaign, frozen, summary, checkout, *parts)
         if purpose != "calibrate" and spent(campaign.summary(), contract.limits):
             ended = campaign.folder

@@ -13,6 +13,7 @@ from improvement.base.errors import Stop
 from improvement.model.contract import Benchmark, Contract
 from improvement.model.frozen import Frozen, Interpreter
 from improvement.model.record import Program
+from improvement.process.command import Launcher
 
 ALLOWED = """
     PATH HOME USER LOGNAME LANG LANGUAGE LC_ALL LC_CTYPE TZ SSL_CERT_FILE SSL_CERT_DIR
@@ -191,3 +192,15 @@ def _describe(path: str, was: Program | None) -> Program:
     stamp = f"{info.st_ino} {info.st_size} {info.st_mtime_ns} {info.st_ctime_ns}"
     digest = was.sha256 if was and was.stamp == stamp else disk.sha256(disk.chunks(real))
     return Program(path, digest, stamp)
+
+
+def start_launcher(frozen: Frozen) -> Launcher:
+    launcher = process.start(frozen.contract.sandbox, roots(frozen))
+    if frozen.contract.shares_a_core and launcher.tier != "namespaces":
+        launcher.close()
+        raise Stop(
+            "sandbox_unavailable",
+            f"shared_core_seconds needs the namespaces tier to keep the sides apart, and here the "
+            f"tier is {launcher.tier}; measure cpu_seconds",
+        )
+    return launcher

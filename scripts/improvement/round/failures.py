@@ -81,6 +81,8 @@ def mutated(
         "write to the temporary folder, or name the path in the contract's `ignore` or, for a "
         "fixture that tests rewrite, in sandbox.writable"
     )
+    if is_candidates and not is_own:
+        reason = f"the candidate's command changed {path}, which both sides share; leave it alone"
     outcome = Outcome("mutated", reason, failure)
     return outcome if is_candidates else charge(context, side, outcome)
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 
-from improvement import process
 from improvement.base import disk, identity
 from improvement.base.errors import Stop
 from improvement.base.paths import parents, within
@@ -67,7 +66,7 @@ def freeze(contract: Contract, baseline: str, state: str, parent: str | None = N
 
 
 def pairs_to_win(contract: Contract, key: str) -> int:
-    return least_pairs(plan.to_win(contract, key, 0)[0].rule)
+    return least_pairs(plan.proof(contract, key).rule)
 
 
 def _describe(contract: Contract, baseline: str, scope: Scope) -> Frozen:
@@ -83,7 +82,7 @@ def _describe(contract: Contract, baseline: str, scope: Scope) -> Frozen:
         gitignores=scope.gitignores,
         git_rules=scope.rules,
     )
-    launcher = process.start(contract.sandbox, environment.roots(frozen))
+    launcher = environment.start_launcher(frozen)
     launcher.close()
     if "peak_rss_bytes" in readings.measures(contract) and not launcher.measures_memory:
         _refuse([f"measure: {readings.NO_MEMORY}"])

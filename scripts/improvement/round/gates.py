@@ -22,6 +22,7 @@ class Given(NamedTuple):
     start: bytes
     planted: list[str]
     passes: int | None
+    skips: int
 
 
 def pass_gates(
@@ -60,7 +61,7 @@ def unlike(context: Context, now: dict[str, Given], before: dict[str, Given]) ->
     return [
         gate.name
         for gate in context.contract.gates
-        if now[gate.name].passes != before[gate.name].passes
+        if now[gate.name][-2:] != before[gate.name][-2:]  # the tests passed and skipped
         or _differs(gate, now[gate.name], before[gate.name], context.executor.secrets)
     ]
 
@@ -71,7 +72,8 @@ def run_gate(
     ran = steps.run_step(context, side, "gate", number, gate)
     secrets = context.executor.secrets
     passes = readings.passes(gate, ran.log.path, ran.stdout, ran.stderr, secrets=secrets)
-    given = Given(*_printed(ran, gate), steps.planted(context, side), passes)
+    skips = readings.skips(gate, ran.log.path, ran.stdout, ran.stderr)
+    given = Given(*_printed(ran, gate), steps.planted(context, side), passes, skips)
     symptom = steps.symptom_of(context, ran, "gate", gate)
     if not must_fail:
         symptom = symptom or _too_few(gate, given, like) or _differs(gate, given, like, secrets)
@@ -83,6 +85,7 @@ def run_gate(
     check = check._replace(stderr=ran.stderr, passes=passes)
     if like:
         check = check._replace(control_sha256=like.sha256 or None, control_passes=like.passes)
+        check = check._replace(skips=(like.skips, skips) if skips > like.skips else None)
         if not symptom and given.sha256 != like.sha256:  # `verify` needs more than the hash
             span = output.append(ran.log, "the control's output", [like.start], NO_SECRETS)
             check = check._replace(control_stdout=span)
@@ -104,6 +107,9 @@ def _printed(ran: Ran, gate: Gate) -> tuple[str, bytes]:
 
 def _too_few(gate: Gate, given: Given, like: Given | None) -> Symptom | None:
     if given.passes is None or given.passes >= ((like and like.passes) or 1):
+        if like and given.skips > like.skips:
+            what = f"skipped {given.skips} tests, where the control skipped {like.skips},"
+            return Symptom("gate_failed", what, "a new test does not make up for a skipped one")
         return None
     if like and like.passes:
         what = f"passed {given.passes} of the control's {like.passes} tests"

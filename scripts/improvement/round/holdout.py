@@ -5,23 +5,35 @@ from contextlib import contextmanager, suppress
 
 from improvement.base.errors import Stop
 from improvement.model.record import Outcome
+from improvement.model.series import Series
 from improvement.round.context import Context
 from improvement.round.execution import Side
-from improvement.round.measure import check_untouched, win
+from improvement.round.measure import check_untouched
+from improvement.round.ready import ready_control
+from improvement.round.win import win
 from improvement.verdict import plan
 
 _FAILED = Outcome("holdout", "the candidate did not pass the holdout; try a more general change")
 
 
 def win_holdout(context: Context, controls: dict[int, Side], candidate: Side) -> Outcome | None:
-    if not context.contract.holdout:
+    contract = context.contract
+    if not contract.holdout:
         return None
+    # The baseline must be ready before the holdout's files arrive.
+    if context.incumbent:
+        controls[0] = controls.get(0) or ready_control(context, 0, "baseline")
     sides = [*controls.values(), candidate]
     try:
         with holdout_present(context, sides):
-            for series in plan.to_win(context.contract, "holdout", context.incumbent):
-                if win(context, series, controls[series.against], candidate):
-                    return _FAILED
+            series = plan.proof(contract, "holdout", context.summary)
+            taken = win(context, series, controls[context.incumbent], candidate)
+            if isinstance(taken, Series) and plan.needs_baseline(contract, taken, context.summary):
+                taken = win(
+                    context, plan.against_baseline(contract, "holdout"), controls[0], candidate
+                )
+            if isinstance(taken, Outcome):
+                return _FAILED
             return _FAILED if check_untouched(context, sides, by_content=True) else None
     except OSError as error:
         raise Stop(

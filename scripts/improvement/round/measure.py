@@ -1,17 +1,15 @@
 """Taking pairs of samples until their verdict is clear."""
 
 import os
-import stat
 from contextlib import suppress
 from itertools import count
 
 from improvement import process
-from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.model.contract import Guard
 from improvement.model.record import Outcome
-from improvement.model.series import Pair, Sample, Series
-from improvement.round import failures, output
+from improvement.model.series import Pair, Series
+from improvement.round import failures, samples
 from improvement.round.context import Context
 from improvement.round.execution import Ran, Side, fresh_seed
 from improvement.round.failures import Symptom
@@ -21,26 +19,25 @@ from improvement.verdict.series import decide
 from improvement.workspace.measuring_lock import measuring_lock
 
 
-def win(context: Context, series: Series, control: Side, candidate: Side) -> Outcome | None:
-    taken = measure(context, series, control, candidate)
-    return taken if isinstance(taken, Outcome) else plan.refusal(taken)
-
-
-def measure(context: Context, series: Series, control: Side, candidate: Side) -> Series | Outcome:
-    """Fills a new series with pairs, and returns it with its verdict."""
+def measure(
+    context: Context, series: Series, control: Side, candidate: Side, proof: Series | None = None
+) -> Series | Outcome:
+    """Fills a new series with pairs, and returns it with its verdict. A soak needs its `proof`."""
     benchmark, clock = context.contract.benchmarks[series.benchmark], context.clock
-    guards = [guard for guard in context.contract.guards if guard.name in series.guards]
+    guards = samples.guards_of(context, series)
     if series.against:
         incumbent = context.campaign.record(series.against)
         if units := plan.baseline_units(incumbent, series.benchmark):
             series = plan.with_units(series, units)
     context.journal.note_series(series)
-    _even_out_bytecode(control, candidate)
+    even_out_bytecode(control, candidate)
     progress: dict[str, float] = {}
     with measuring_lock(benchmark.exclusive, clock.wait):
-        for number in count(1 - benchmark.warmup):
+        for number in count(1 if series.soak else 1 - benchmark.warmup):
             if series.benchmark == "holdout":
                 clock.announce("holdout")
+            elif series.soak:
+                clock.announce("soaking", pairs=number)
             else:
                 clock.announce("measuring" if number > 0 else "warming up", **progress)
             result = _take_pair(context, series, guards, control, candidate, is_counted=number > 0)
@@ -48,7 +45,7 @@ def measure(context: Context, series: Series, control: Side, candidate: Side) ->
                 return result
             series = result
             if number > 0:
-                verdict = decide(series)
+                verdict = decide(series, proof)
                 progress = {"pairs": number, "gain": verdict.gain}
                 if verdict.code:
                     break
@@ -85,14 +82,16 @@ def check_usage_is_counted(context: Context, side: Side) -> Outcome | None:
     symptom = failures.of_process(ran, "benchmark_failed", context.contract.limits)
     if symptom and ran.finished.problem in ("uncounted", "moved"):
         return failures.of_command(context, side, ran, symptom)
-    return (None if symptom else _check_limits(context, side, ran)) or _reset(context, side)
+    return (None if symptom else _check_limits(context, side, ran)) or samples.reset(context, side)
 
 
 def _check_limits(context: Context, side: Side, ran: Ran) -> Outcome | None:
     """The watch distorts a sample's time and memory, but what the sample prints still counts."""
     guards = [guard for guard in plan.limits(context.contract) if not guard.metric.measure]
     units = next(series.units for series in context.journal.series if not series.warm)
-    sample = _collect(context, side, ran, readings.result_files(context.contract.benchmark, guards))
+    sample = samples.collect(
+        context, side, ran, readings.result_files(context.contract.benchmark, guards)
+    )
     secrets = context.executor.secrets
     assert units
     for guard in guards:
@@ -104,7 +103,7 @@ def _check_limits(context: Context, side: Side, ran: Ran) -> Outcome | None:
     return None
 
 
-def _even_out_bytecode(*sides: Side) -> None:
+def even_out_bytecode(*sides: Side) -> None:
     """Both sides have bytecode for all their modules, or for none."""
     wanted = all(side.workspace.has_all_bytecode() for side in sides)
     for side in sides:
@@ -126,33 +125,39 @@ def _take_pair(
     order = ["control", "candidate"][:: 1 if os.urandom(1)[0] & 1 else -1]
     seed, core = fresh_seed(), process.free_core()
     sides = {"control": control, "candidate": candidate}
-    taken = {name: _take_sample(context, series, guards, sides[name], seed, core) for name in order}
-    samples, secrets = [], context.executor.secrets
+    in_order = [sides[name] for name in order]
+    taken = dict(
+        zip(order, samples.take(context, series, guards, in_order, seed, core), strict=True)
+    )
+    found, secrets = [], context.executor.secrets
     for name, side in sides.items():  # if the control fails too, the fault is the contract's
         if isinstance(result := taken[name], Outcome):
             return result
         ran, sample = result
-        log, is_baseline = ran.log.path, side is control and not series.against
         try:
-            if not (units := series.units):
-                units = readings.units_of(benchmark, guards, sample, log, secrets)
+            if not series.units:
+                units = readings.units_of(benchmark, guards, sample, ran.log.path, secrets)
                 series = plan.with_units(series, units)
                 context.journal.note_series(series)
-            samples.append(
-                readings.read_sample(
-                    benchmark, guards, units, sample, log, secrets, is_baseline=is_baseline
-                )
-            )
+            found.append(samples.read(context, series, guards, side, result))
         except Stop as stop:
-            symptom = Symptom(stop.code, f"gave no result ({stop.reason})")
-            return failures.of_command(context, side, ran, symptom)
-    pair = Pair(seed, order[0], core, *samples)
+            return samples.unreadable(context, side, ran, stop)
+    pair = Pair(seed, order[0], core, *found)
     (series.pairs if is_counted else series.warmup).append(pair)
-    if difference := readings.output_difference(benchmark, pair, log, secrets):
+    return check_same_output(context, series, guards, control, pair, ran) or series
+
+
+def check_same_output(
+    context: Context, series: Series, guards: list[Guard], control: Side, pair: Pair, ran: Ran
+) -> Outcome | None:
+    """`ran` is the candidate's run."""
+    benchmark, secrets = context.contract.benchmarks[series.benchmark], context.executor.secrets
+    if not (difference := readings.output_difference(benchmark, pair, ran.log.path, secrets)):
+        return None
+    if context.purpose != "calibrate":  # there, both sides are the control
         _check_control_is_steady(context, series, guards, control, pair)
-        reason = f"with seed {seed}, the benchmark printed {difference} (benchmark.same_output)"
-        return Outcome("output_differs", f"{reason}; both are in the log", failures.describe(ran))
-    return series
+    reason = f"with seed {pair.seed}, the benchmark printed {difference} (benchmark.same_output)"
+    return Outcome("output_differs", f"{reason}; both are in the log", failures.describe(ran))
 
 
 def _check_control_is_steady(
@@ -160,72 +165,16 @@ def _check_control_is_steady(
 ) -> None:
     """Output that differs is the candidate's doing only if the control repeats its own."""
     benchmark, secrets = context.contract.benchmarks[series.benchmark], context.executor.secrets
-    again = _take_sample(context, series, guards, control, pair.seed, pair.core)
-    if isinstance(again, Outcome) or not series.units:
+    (again,) = samples.take(context, series, guards, [control], pair.seed, pair.core)
+    if isinstance(again, Outcome):
         return
-    ran, log = again[0], again[0].log.path
+    ran = again[0]
     try:
-        sample = readings.read_sample(
-            benchmark, guards, series.units, again[1], log, secrets, is_baseline=not series.against
-        )
-        difference = readings.output_difference(
-            benchmark, pair._replace(candidate=sample), log, secrets
-        )
+        pair = pair._replace(candidate=samples.read(context, series, guards, control, again))
+        difference = readings.output_difference(benchmark, pair, ran.log.path, secrets)
     except Stop:
         difference = "no result"
     if difference:
         what = "printed something else for the same seed (benchmark.same_output)"
         advice = "`calibrate --fix` compares only the lines that do not vary"
         failures.of_command(context, control, ran, Symptom("output_differs", what, advice))
-
-
-def _take_sample(
-    context: Context, series: Series, guards: list[Guard], side: Side, seed: int, core: int | None
-) -> tuple[Ran, Sample] | Outcome:
-    contract, tree = context.contract, side.workspace.tree
-    benchmark = contract.benchmarks[series.benchmark]
-    files = readings.result_files(benchmark, guards)
-    # With no sandbox, the other side could have written here since the last reset.
-    if context.tier == "process" and (path := side.workspace.reset().damaged):
-        return failures.mutated(context, side, path)
-    for name in files:
-        if name != "{out}" and _is_file_in(tree, f"{tree}/{name}"):
-            os.unlink(f"{tree}/{name}")  # what an earlier stage left is not this sample's result
-    ran = context.executor.run(side, series.benchmark, benchmark.argv, series.log, seed, core)
-    if symptom := failures.of_process(ran, "benchmark_failed", contract.limits):
-        return failures.of_command(context, side, ran, symptom)
-    sample = _collect(context, side, ran, files)
-    return _reset(context, side) or (ran, sample)
-
-
-def _collect(context: Context, side: Side, ran: Ran, files: list[str]) -> Sample:
-    spans = {readings.STDOUT: ran.stdout}
-    for name in files:
-        root = side.workspace.tmp if name == "{out}" else side.workspace.tree
-        file = ran.out if name == "{out}" else f"{root}/{name}"
-        if _is_file_in(root, file) and os.path.getsize(file) <= readings.MAX_READ:
-            spans[name] = output.append(ran.log, name, disk.chunks(file), context.executor.secrets)
-    # A reading that may miss processes must not decide anything, and zero never does.
-    memory = ran.finished.peak_rss_bytes if context.executor.measures_memory else 0
-    return Sample(ran.finished.wall_seconds, ran.finished.cpu_seconds, memory, spans, ran.stderr)
-
-
-def _reset(context: Context, side: Side) -> Outcome | None:
-    contract, (damaged, added) = context.contract, side.workspace.reset()
-    if damaged:
-        return failures.mutated(context, side, damaged)
-    for path in added:
-        benchmarks = contract.benchmarks.values()
-        is_result = any(path in readings.result_files(b, contract.guards) for b in benchmarks)
-        if context.scope.covers(path, False) and not (
-            is_result or side.workspace.is_writable(path)
-        ):
-            return failures.mutated(context, side, path, "added")
-    return None
-
-
-def _is_file_in(root: str, file: str) -> bool:
-    """A link could make the runner, which is not confined, read what the sample may not."""
-    info = disk.lstat(file)
-    inside = disk.relative_to(os.path.realpath(file), root)
-    return bool(info and stat.S_ISREG(info.st_mode) and inside)

@@ -7,10 +7,12 @@ from improvement.round import admit, failures, output, surroundings, versions
 from improvement.round.context import Context
 from improvement.round.execution import Side
 from improvement.round.holdout import win_holdout
-from improvement.round.measure import check_untouched, check_usage_is_counted, win
+from improvement.round.look import look
+from improvement.round.measure import check_untouched, check_usage_is_counted
 from improvement.round.ready import ready_candidate, ready_control, ready_warm_candidate
 from improvement.round.rebuild import check_generated
 from improvement.round.review import review
+from improvement.round.win import soak, win
 from improvement.state import ledger
 from improvement.state.campaign import INTERRUPTED
 from improvement.state.ledger import Ledger
@@ -64,7 +66,8 @@ def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outc
         return candidate
     controls = {context.incumbent: control}
     return (
-        _win_benchmark(context, controls, candidate)
+        (None if retry else look(context, control, candidate))
+        or _win_benchmark(context, controls, candidate)
         or win_holdout(context, controls, candidate)
         or _rehash(context, [*controls.values(), candidate])
         or check_generated(context, candidate)
@@ -92,22 +95,27 @@ def _ask_versions(context: Context, control: Side) -> None:
 def _shortcut(context: Context, delta: Delta, control: Side) -> Outcome | None:
     """An incremental build may be stale, so it can turn a candidate away and do nothing else."""
     if side := ready_warm_candidate(context, delta, control):
-        refusal = win(context, plan.shortcut(context.contract, context.incumbent), control, side)
-        if refusal and refusal.code == "no_gain":
-            return refusal
-        if not control.workspace.passed:  # discarded, after the candidate had changed its files
-            return refusal
+        taken = win(context, plan.shortcut(context.contract, context.incumbent), control, side)
+        # The control is discarded if the candidate has changed its files.
+        if isinstance(taken, Outcome) and (taken.code == "no_gain" or not control.workspace.passed):
+            return taken
     return None
 
 
 def _win_benchmark(context: Context, controls: dict[int, Side], candidate: Side) -> Outcome | None:
     """Adds the baseline to `controls` if the candidate gets as far as meeting it."""
-    for series in plan.to_win(context.contract, "benchmark", context.incumbent):
-        if series.against not in controls:
-            controls[series.against] = ready_control(context, series.against, "baseline")
-        if refusal := win(context, series, controls[series.against], candidate):
-            return refusal
-    return None
+    contract, control = context.contract, controls[context.incumbent]
+    first = win(context, plan.proof(contract, "benchmark", context.summary), control, candidate)
+    if isinstance(first, Outcome):
+        return first
+    won = [first]
+    if plan.needs_baseline(contract, first, context.summary):
+        controls[0] = ready_control(context, 0, "baseline")
+        second = win(context, plan.against_baseline(contract, "benchmark"), controls[0], candidate)
+        if isinstance(second, Outcome):
+            return second
+        won.append(second)
+    return soak(context, won, control, candidate)
 
 
 def _rehash(context: Context, sides: list[Side]) -> Outcome | None:
@@ -151,8 +159,9 @@ def _with_findings(context: Context, record: Record) -> Record:
         versions=journal.versions,
         checks=journal.checks,
         series=journal.series,
+        look=journal.look,
         review=journal.review,
         cautions=cautions.of_round(context.contract, record._replace(series=journal.series)),
-        holdout=plan.holdout_result(context.contract, journal.series, record.control, record.code),
-        **plan.figures(journal.series, record.control)._asdict(),
+        holdout=plan.holdout_result(context.contract, journal.series, context.summary, record.code),
+        **plan.figures(journal.series, context.summary)._asdict(),
     )

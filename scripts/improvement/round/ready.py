@@ -64,9 +64,11 @@ def _check_control(context: Context, control: Side, number: int) -> None:
 def _check_candidate(context: Context, side: Side, control: Side) -> Outcome | None:
     """A gate's refusal stands only if the control would pass today, and prints the same twice."""
     refusal = pass_gates(context, side, control)
+    if context.purpose == "calibrate":  # there, both sides are the control
+        return refusal
     while refusal and refusal.code in ("gate_failed", "output_differs"):
         is_fresh = any(c.side == control.role and c.kind == "gate" for c in context.journal.checks)
-        given = given_by(control)
+        given, failed = given_by(control), context.journal.checks[-1].name
         if (is_fresh and refusal.code == "gate_failed") or not _back_to_build(context, control):
             break
         _check_control(context, control, context.incumbent if control.role == "control" else 0)
@@ -75,7 +77,9 @@ def _check_candidate(context: Context, side: Side, control: Side) -> Outcome | N
             reason = f"gate {varying[0]} gives another result each time on the {control.role}"
             remedy = "keep timings and unseeded chance out of its output, or drop same_output"
             return failures.charge(context, control, Outcome(refusal.code, f"{reason}; {remedy}"))
-        if not (varying and _back_to_build(context, side)):  # it may have printed a date, say
+        if not (
+            failed in varying and _back_to_build(context, side)
+        ):  # it may have printed a date, say
             break
         refusal = pass_gates(context, side, control)
     return refusal

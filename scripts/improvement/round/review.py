@@ -26,7 +26,7 @@ def review(context: Context, delta: Delta, note: str | None) -> Outcome | None:
             problem = f"{change.path} has become binary or too large for the reviewer to read"
             return Outcome("review", f"{problem}; keep it text")
     patch = b"".join(file_patch(change, complete=False).text for change in changes)
-    results = encode(plan.figures(context.journal.series, context.incumbent)) | {"note": note}
+    results = encode(plan.figures(context.journal.series, context.summary)) | {"note": note}
     brief = {
         "objective": contract.objective,
         "diff": patch.decode("utf-8", "replace"),

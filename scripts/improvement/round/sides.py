@@ -5,7 +5,7 @@ from contextlib import suppress
 from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.base.paths import within
-from improvement.model.contract import Gate, Step
+from improvement.model.contract import is_seeded
 from improvement.model.frozen import Frozen
 from improvement.round import environment
 from improvement.round.execution import Executor, Side
@@ -63,9 +63,9 @@ class Sides:
         copy = next((copy for copy in copies if copy.holds(delta)), copies[0])
         copy.tidy()
         # Both sides need one seed, and one that a candidate could have learned is no check.
-        if not copy.holds(delta) or _is_seeded(contract.build):
+        if not copy.holds(delta) or is_seeded(contract.build):
             copy.fill(delta)
-        elif not copy.passed or _is_seeded(contract.gates):
+        elif not copy.passed or is_seeded(contract.gates):
             copy.back_to_build()
         self._worth_keeping.add(copy.name)
         return Side(role, copy)
@@ -149,7 +149,3 @@ def _terms(
     attached = executor.environments.in_place_of(frozen.baseline.path, visibility.attached)
     places = attached, mounts, bool(is_open)
     return Terms(contract, store, cache, *places, build_key, gates_key, executor.environments)
-
-
-def _is_seeded(steps: list[Step] | list[Gate]) -> bool:
-    return any("{seed}" in word for step in steps for word in step.argv)

@@ -27,6 +27,10 @@ NO_MEMORY = (
     "have the benchmark print its own memory, and read that"
 )
 _SOMETHING_ELSE = "something other than the control did"
+_SKIPS = (  # as the common test runners count them, and as they list them
+    r"\b(\d+) (?:skipped|ignored|pending)\b|\bskipped[= ](\d+)",
+    r"^\s*--- SKIP: |\*\*\*Skipped\b|^\s*ok \d+\b.*# *(?i:skip)",
+)
 _T = TypeVar("_T")
 
 
@@ -45,7 +49,7 @@ def measures(contract: Contract) -> set[str | None]:
 
 
 def reads_usage(contract: Contract) -> bool:
-    return bool(measures(contract) & {"cpu_seconds", "peak_rss_bytes"})
+    return bool(measures(contract) & {"cpu_seconds", "shared_core_seconds", "peak_rss_bytes"})
 
 
 def tail(log: str, span: Span, size: int, secrets: Secrets = NO_SECRETS) -> str:
@@ -66,6 +70,12 @@ def output_as_expected(
         return True
     text = tail(log, stdout, MAX_READ, secrets).replace("\r\n", "\n")
     return re.search(step.expect_stdout, text, re.MULTILINE) is not None
+
+
+def skips(gate: Gate, log: str, *streams: Span) -> int:
+    """A candidate could make up for a skipped test with a new one."""
+    counting = [gate._replace(passes=pattern) for pattern in _SKIPS if gate.passes]
+    return sum(passes(each, log, *streams) or 0 for each in counting)
 
 
 def passes(gate: Gate, log: str, *streams: Span, secrets: Secrets = NO_SECRETS) -> int | None:
@@ -198,7 +208,7 @@ def _amounts(reader: Reader, sample: Sample, log: str, secrets: Secrets) -> dict
         amounts = _unmasked(read_amounts, reader, output_for(reader, sample, log), secrets)
         return _hidden(amounts, secrets)
     is_memory = reader.measure == "peak_rss_bytes"
-    if measured := float(getattr(sample, reader.measure)):
+    if measured := float(getattr(sample, reader.measure.replace("shared_core", "cpu"))):
         return {UNNAMED: Amount(measured, "B" if is_memory else "s")}
     if is_memory:
         raise Stop("bad_metric", NO_MEMORY)

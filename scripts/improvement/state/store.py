@@ -59,7 +59,7 @@ class Store:
         if self.base.get(path, "")[4:] == entry[4:]:
             name, start = ARCHIVE, self._offsets[path]
         elif self.checkout and not self.campaign.has(name):
-            data = disk.chunks(f"{self.checkout}/{path}", 0, size)
+            data = disk.chunks(f"{self.checkout}/{path}", 0, size + 1)  # it may have grown
             if not (yield from _checked(data, digest)):
                 raise changed_while_read(path)
             return
@@ -80,7 +80,7 @@ class Store:
 
     def _from_the_baseline(self, path: str, size: int, digest: str) -> Iterator[bytes]:
         try:
-            data = disk.chunks(f"{self._baseline}/{path}", 0, size)
+            data = disk.chunks(f"{self._baseline}/{path}", 0, size + 1)  # it may have grown
             if not (yield from _checked(data, digest)):
                 raise unstored_differs(self._baseline, path)
         except (FileNotFoundError, NotADirectoryError):

@@ -2,6 +2,7 @@
 
 from improvement.model.contract import Limits
 from improvement.model.record import Brief, Incumbent, Record, Summary
+from improvement.verdict import memory
 
 RECENT = 10
 
@@ -21,7 +22,8 @@ def advance(summary: Summary, record: Record, head: str) -> Summary:
     won, incumbent = record.status == "accepted", summary.incumbent
     if won:
         incumbent = Incumbent(record.round, record.gain_over_baseline or 0.0, record.candidate.tree)
-    brief = Brief(record.round, record.code, record.gain, (record.note or "")[:200])
+    gain = record.look.gain if record.look and record.gain is None else record.gain
+    brief = Brief(record.round, record.code, gain, (record.note or "")[:200])
     return Summary(
         head=head,
         records=record.round,
@@ -32,6 +34,7 @@ def advance(summary: Summary, record: Record, head: str) -> Summary:
         sandbox=record.sandbox,
         programs=summary.programs | record.programs,
         recent=[*summary.recent, brief][-RECENT:],
+        memory=memory.after(summary.memory, record._replace(counted=counts(record))),
     )
 
 

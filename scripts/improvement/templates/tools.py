@@ -69,7 +69,8 @@ PYPERF = Tool(
 )
 
 _GO_TEST = _program("go") + r"\0test"
-_GO_LINES = _lines(r"^(?P<name>Benchmark\S*?|)(?:-\d+)?\s+\d+\s+(?P<value>\S+) (?P<unit>ns/op)")
+# The count of cores stays in a name, since nothing tells it from the end of `size-10`.
+_GO_LINES = _lines(r"^(?P<name>Benchmark\S*|)\s+\d+\s+(?P<value>\S+) (?P<unit>ns/op)")
 GO = Tool(
     "go test -bench",
     r"\s\d+\s+[\d.]+ ns/op\b",
@@ -121,7 +122,7 @@ LIBTEST = Tool(
 
 # With repetitions, rows of statistics follow, which are not benchmarks.
 _GOOGLE_LINES = _lines(
-    r"^(?!\S+_(?:stddev|cv) )(?P<name>\S.*?) +(?P<value>[\d.]+) (?P<unit>[num]?s) +[\d.]+ \w+ +\d+"
+    r"^(?!\S+_(?:stddev|cv) )(?P<name>\S.*?) +(?P<value>\d\S*) (?P<unit>[num]?s) +\d\S* \w+ +\d+"
 )
 GOOGLE_BENCHMARK = Tool(
     "Google Benchmark",

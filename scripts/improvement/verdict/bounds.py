@@ -9,6 +9,7 @@ from itertools import pairwise
 
 SIGNS = "signs-1"
 STUDENT = "student-1"
+STUDENT_PROOF = "student-2"  # for a win; its intervals are those of student-1
 
 # Precision of the normal mixture over effect sizes: wide, since costly runs seek large effects.
 _PRECISION = 0.02
@@ -54,3 +55,30 @@ def t_needed(pairs: int, rate: float) -> float:
     if unexplained <= floor:
         return math.inf
     return math.sqrt((pairs - 1) * (1 - unexplained) / (unexplained - floor))
+
+
+@lru_cache(maxsize=1024)
+def t_to_prove(pairs: int, rate: float, first: int) -> float:
+    """As `t_needed`, by giving each look from pair `first` on a share of the rate.
+
+    The shares add up to one, and the early ones are large, since each run is costly.
+    """
+    share = 2 * rate * first * (first + 1) / (pairs * (pairs + 1) * (pairs + 2))
+    if share < _NEGLIGIBLE:  # too little for the sum below to resolve
+        return t_needed(pairs, rate)
+    low, high = 0.0, math.pi / 2
+    for _ in range(60):
+        angle = (low + high) / 2
+        low, high = (angle, high) if _t_tail(angle, pairs - 1) > share else (low, angle)
+    return math.sqrt(pairs - 1) * math.tan(high)
+
+
+def _t_tail(angle: float, freedom: int) -> float:
+    """The chance that Student's t exceeds sqrt(freedom) * tan(angle), by its finite series."""
+    is_odd, cosine = freedom % 2, math.cos(angle)
+    term, total = cosine if is_odd else 1.0, 0.0
+    for step in range(is_odd, freedom - 1, 2):
+        total += term
+        term *= cosine * cosine * (step + 1) / (step + 2)
+    inside = math.sin(angle) * total
+    return (1 - (2 / math.pi * (angle + inside) if is_odd else inside)) / 2

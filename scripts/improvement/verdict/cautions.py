@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from improvement.model.contract import Contract
+from improvement.model.contract import Contract, is_seeded
 from improvement.model.record import Record
 from improvement.model.series import Series
 
@@ -26,7 +26,7 @@ def of_series(contract: Contract, tier: str, series: Series) -> list[str]:
         found.append(f"sandbox: the {tier} tier confines commands only in part")
     if contract.in_checkouts:
         found.append("build: not cold, with run_in checkout")
-    if not (contract.holdout or any("{seed}" in token for token in benchmark.argv)):
+    if not (contract.holdout or is_seeded([benchmark])):
         found.append("inputs: fixed, with no {seed} or holdout")
     compared = [each.same_output for each in contract.benchmarks.values()]
     if not any(compared + [gate.same_output for gate in gates]):

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from improvement.model.series import Medians, Rule
-from improvement.verdict.bounds import SIGNS, t_needed, wins_needed
+from improvement.readers.members import median
+from improvement.verdict.bounds import SIGNS, STUDENT_PROOF, t_needed, t_to_prove, wins_needed
 
 # Gains are held within this, so that their sums and differences stay finite.
 _LARGEST = 1e307
@@ -16,15 +17,15 @@ class Evidence:
         self.rule = rule
         self.count = len(pairs)
         controls, candidates = (sorted(side) for side in zip(*pairs, strict=True))
-        self.medians = Medians(_median(controls), _median(candidates))
+        self.medians = Medians(median(controls), median(candidates))
         self.worst = candidates[-1 if rule.direction == "lower" else 0]
         self.steady = candidates[0] == candidates[-1] and (
             rule.limit is not None or controls[0] == controls[-1]
         )
         self.gains = sorted([pair_gain(rule, control, candidate) for control, candidate in pairs])
-        self.gain = _median(self.gains)
+        self.gain = median(self.gains)
         self._sign = -1 if rule.direction == "lower" else 1
-        self.mean_is_worse = self._sign * _mean([_finite(new - old) for old, new in pairs]) < 0
+        self.mean_is_worse = self._sign * _mean([finite(new - old) for old, new in pairs]) < 0
         # A ratio's noise is lopsided; its logarithm's is not. Only a guard reads values <= 0.
         self._logarithmic = rule.relative and min(controls[0], candidates[0]) > 0
         scores = self.gains
@@ -41,6 +42,12 @@ class Evidence:
         if wins > self.count:
             return -math.inf, math.inf
         return self.gains[-wins], self.gains[wins - 1]
+
+    def is_proven_better(self) -> bool:
+        rule = self.rule
+        if rule.method == STUDENT_PROOF:
+            return self.around_mean(t_to_prove(self.count, rule.rate, rule.repeats))[0] > 0
+        return self.bounds(rule.rate)[0] > 0
 
     def around_mean(self, errors: float) -> tuple[float, float]:
         """The gains that lie so many standard errors to each side of the mean."""
@@ -62,7 +69,7 @@ class Evidence:
             # all: the order of so few pairs can be all that sets the sides apart.
             low, high = self.around_mean(t_needed(max(self.count, 3), _TAIL))
             low, high = min(low, self.gains[0], 0.0), max(high, self.gains[-1], 0.0)
-        return _finite(min(low, self.gain)), _finite(max(high, self.gain))
+        return finite(min(low, self.gain)), finite(max(high, self.gain))
 
     def shortfall(self) -> float:
         """Standard deviations by which the evidence lags the pace of a proof at max_repeats."""
@@ -77,7 +84,7 @@ class Evidence:
 
     def _as_gain(self, score: float) -> float:
         if not self._logarithmic:
-            return _finite(score)
+            return finite(score)
         return self._sign * math.expm1(min(self._sign * score, math.log(_LARGEST)))
 
 
@@ -87,16 +94,11 @@ def pair_gain(rule: Rule, control: float, candidate: float) -> float:
     gain = reference - candidate if rule.direction == "lower" else candidate - reference
     if rule.relative and gain:
         gain = gain / abs(reference) if reference else gain * math.inf
-    return _finite(gain)
+    return finite(gain)
 
 
-def _finite(value: float) -> float:
+def finite(value: float) -> float:
     return value if -_LARGEST <= value <= _LARGEST else math.copysign(_LARGEST, value)
-
-
-def _median(ordered: Sequence[float]) -> float:
-    low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
-    return low if low == high else low / 2 + high / 2
 
 
 def _mean(values: Sequence[float]) -> float:

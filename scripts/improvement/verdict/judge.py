@@ -6,14 +6,15 @@ from typing import NamedTuple
 from improvement.base.amounts import exact
 from improvement.base.errors import Stop
 from improvement.model.series import Medians, Rule
-from improvement.verdict.bounds import SIGNS, STUDENT, t_needed
+from improvement.verdict.bounds import SIGNS, STUDENT, STUDENT_PROOF, t_needed
 from improvement.verdict.evidence import Evidence, pair_gain
 
-__all__ = ["Judgement", "judge", "pair_gain"]
+__all__ = ["Judgement", "judge", "pair_gain", "reaches"]
 
 # Standard errors, for stops that promise no error rate: they lose a gain at worst, or confirm the
 # size of a proven one. Set on made-up noise, where larger values cost pairs and found little more.
 _IMPLAUSIBLE = 2.0
+_UNPROMISING = 0.5  # where runs are costly, they are better spent on the next idea
 _LAGGING = 2.1
 _CLEAR = 3.0
 # Decimal inputs that meet a threshold exactly must not miss it by a rounding error.
@@ -35,7 +36,7 @@ def judge(rule: Rule, pairs: Sequence[tuple[float, float]], one_order: bool = Fa
 
     `one_order`: the same side has gone first in every pair so far.
     """
-    if rule.method not in (SIGNS, STUDENT) or rule.purpose not in _DECIDERS:
+    if rule.method not in (SIGNS, STUDENT, STUDENT_PROOF) or rule.purpose not in _DECIDERS:
         raise Stop("runner_drift", "a verdict's rule is unknown to this runner; use a newer one")
     seen = Evidence(rule, pairs)
     if seen.steady:
@@ -59,11 +60,11 @@ def _is_headline(rule: Rule, seen: Evidence) -> bool:
 
 
 def _win(rule: Rule, seen: Evidence) -> tuple[str, str]:
-    if not _reaches(seen.gain, rule):
-        _, high = seen.around_mean(_IMPLAUSIBLE)
-        hopeless = not _reaches(high, rule) or seen.shortfall() > _LAGGING
+    if not reaches(seen.gain, rule):
+        _, high = seen.around_mean(_UNPROMISING if rule.method == STUDENT_PROOF else _IMPLAUSIBLE)
+        hopeless = not reaches(high, rule) or seen.shortfall() > _LAGGING
         return ("fail", _under_minimum(rule)) if hopeless else ("more", "the gain is in doubt")
-    if seen.bounds(rule.rate)[0] <= 0:
+    if not seen.is_proven_better():
         return "more", "the candidate is not proven better"
     if seen.mean_is_worse:
         return "more", _MEAN_IS_WORSE
@@ -73,11 +74,11 @@ def _win(rule: Rule, seen: Evidence) -> tuple[str, str]:
 def _baseline(rule: Rule, seen: Evidence) -> tuple[str, str]:
     low, high = seen.around_mean(_CLEAR)
     last = seen.count >= rule.max_repeats
-    if not _reaches(seen.gain, rule):
-        return "fail" if last or not _reaches(high, rule) else "more", _under_minimum(rule)
+    if not reaches(seen.gain, rule):
+        return "fail" if last or not reaches(high, rule) else "more", _under_minimum(rule)
     if seen.mean_is_worse:
         return "more", _MEAN_IS_WORSE
-    if last or _reaches(low, rule):
+    if last or reaches(low, rule):
         return "pass", f"the gain reaches the {exact(rule.minimum, rule.relative)} minimum"
     return "more", "the gain is close to the minimum"
 
@@ -88,11 +89,11 @@ def _guard(rule: Rule, seen: Evidence) -> tuple[str, str]:
         bound = f"the {exact(abs(rule.minimum), rule.relative)} loss allowed"
     else:
         bound = f"the limit of {rule.limit:.10g}"
-    if _reaches(low, rule):
+    if reaches(low, rule):
         return "pass", f"the reading is within {bound}"
-    if not _reaches(high, rule):
+    if not reaches(high, rule):
         return "fail", f"the reading is beyond {bound}"
-    return "more", f"the reading is not shown to be within {bound}"
+    return "more", f"it is undecided, since the reading is not shown to be within {bound}"
 
 
 def _limit(rule: Rule, seen: Evidence) -> tuple[str, str]:
@@ -105,41 +106,39 @@ def _limit(rule: Rule, seen: Evidence) -> tuple[str, str]:
 def _member(rule: Rule, seen: Evidence) -> tuple[str, str]:
     """Only the estimate must be within the bound: to prove it of twenty would block real wins."""
     bound = f"benchmark.max_member_loss ({exact(abs(rule.minimum), True)})"
-    if _reaches(seen.gain, rule):
+    if reaches(seen.gain, rule):
         return "pass", f"its loss is within {bound}"
     # A refusal promises no error rate, so the quicker of the two tests will do.
     high = min(seen.bounds(rule.rate)[1], seen.around_mean(t_needed(seen.count, rule.rate))[1])
-    if seen.steady or not _reaches(high, rule):
+    if seen.steady or not reaches(high, rule):
         return "fail", f"its loss is beyond {bound}"
     return "more", f"its loss may be beyond {bound}"
 
 
 def _recheck(rule: Rule, seen: Evidence) -> tuple[str, str]:
     low, high = seen.bounds(rule.rate)
-    if not _reaches(high, rule):
+    if not reaches(high, rule):
         return "fail", _under_minimum(rule)
     if seen.mean_is_worse:
         return "more", _MEAN_IS_WORSE
     # Stopping as soon as the estimate touched the minimum would flatter it.
-    if low > 0 and _reaches(seen.gain if seen.count >= rule.max_repeats else low, rule):
+    if low > 0 and reaches(seen.gain if seen.count >= rule.max_repeats else low, rule):
         return "pass", "the gain holds"
     return "more", "the gain is shown neither to hold nor to be gone"
 
 
 def _screen(rule: Rule, seen: Evidence) -> tuple[str, str]:
     low, high = seen.around_mean(_IMPLAUSIBLE)
-    if not _reaches(high, rule):
+    if not reaches(high, rule):
         return "fail", _under_minimum(rule)
     if high - low <= max(abs(seen.gain), rule.minimum):
         return "pass", "the estimate is close enough to rank by"
     return "more", "the estimate is rough"
 
 
-def _reaches(gain: float, rule: Rule) -> bool:
-    if gain <= 0 and rule.purpose not in (
-        "guard",
-        "member",
-    ):  # a tie is no gain, even with a minimum of zero
+def reaches(gain: float, rule: Rule) -> bool:
+    # A tie is no gain, even with a minimum of zero.
+    if gain <= 0 and rule.purpose not in ("guard", "member"):
         return False
     return gain >= rule.minimum - _ROUNDING * abs(rule.minimum)
 

@@ -5,16 +5,30 @@ from itertools import count
 
 from improvement.model.contract import Benchmark, Guard
 from improvement.model.series import Rule
-from improvement.verdict.bounds import SIGNS, STUDENT, t_needed, wins_needed
+from improvement.verdict.bounds import (
+    SIGNS,
+    STUDENT,
+    STUDENT_PROOF,
+    t_needed,
+    t_to_prove,
+    wins_needed,
+)
 
 _DEFAULT_RELATIVE_STEP = 0.01
 _SCREEN_PAIRS = 10
+_EARLY = 3  # so many proofs share half of the rate, in a long campaign
 _LEAST_RATE = 1e-300  # a rate that underflowed to zero could never be met
 
 
-def win_rule(benchmark: Benchmark, max_rounds: int, over_incumbent: bool) -> Rule:
-    rate = max(benchmark.false_accept_rate / max_rounds, _LEAST_RATE)
-    rule = _rule("win", benchmark)._replace(rate=rate)
+def win_rule(benchmark: Benchmark, max_rounds: int, over_incumbent: bool, proofs: int = 0) -> Rule:
+    """`proofs` counts the earlier rounds that have had their chance of a false win."""
+    rule = _rule("win", benchmark)
+    rate = benchmark.false_accept_rate / max_rounds
+    if benchmark.noise == "normal":
+        # Most costly rounds end at a look, so early proofs get more. All of them add up the same.
+        rate *= _EARLY * (_EARLY + max_rounds) / ((_EARLY + proofs) * (_EARLY + proofs + 1))
+        rule = rule._replace(method=STUDENT_PROOF)
+    rule = rule._replace(rate=max(rate, _LEAST_RATE))
     if not over_incumbent:
         return rule
     step = benchmark.min_step_gain
@@ -66,6 +80,8 @@ def least_pairs(rule: Rule) -> int:
 def _can_prove(rule: Rule, pairs: int) -> bool:
     if rule.method == SIGNS:
         return wins_needed(pairs, rule.rate, rule.repeats, rule.max_repeats) <= pairs
+    if rule.method == STUDENT_PROOF:
+        return t_to_prove(pairs, rule.rate, rule.repeats) < math.inf
     return t_needed(pairs, rule.rate) < math.inf
 
 

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from improvement.model.series import Figure, Pair, Rule, Series, Verdict
 from improvement.verdict import phrases
-from improvement.verdict.judge import Judgement, judge
+from improvement.verdict.judge import Judgement, judge, reaches
+from improvement.verdict.soak import judge_soak
 
+UNPROVEN = "a gain is not proven, but could still be as large as"
 _LONGEST_NAME = 80  # in a reason
 
 
@@ -28,8 +30,11 @@ class _Other(NamedTuple):
         return f"{self.name[:_LONGEST_NAME]} ({seen}): {self.found.why}"
 
 
-def decide(series: Series) -> Verdict:
-    """The verdict on the pairs so far."""
+def decide(series: Series, proof: Series | None = None) -> Verdict:
+    """The verdict on the pairs so far. A soak needs the `proof` that it follows."""
+    if series.soak:
+        assert proof
+        return _decide_soak(series, proof)
     pairs, rule, units = series.pairs, series.rule, series.units
     one_order = len({pair.first for pair in pairs}) == 1
     found = judge(rule, series.values, one_order)
@@ -45,12 +50,17 @@ def decide(series: Series) -> Verdict:
     if not (series.warm or all_lose):
         worst_first = sorted(members, key=lambda name: members[name].gain)
         others += [_Other(f"member {n}", members[n], rule, of_members[n]) for n in worst_first]
+    if found.decision != "pass" and _is_open(rule, found.interval):
+        size = phrases.size_and_way(found.interval[1], rule, units.mean if units else None)[0]
+        found = found._replace(why=f"{UNPROVEN} {size}")
     code, why = _combine(found, others)
     ratio = series.max_ratio
-    if ratio and found.decision != "more" and _beyond(ratio, rule.direction, *found.medians):
-        code = "implausible"
-        medians = _medians(found, units.mean if units else None)
-        why = f"{medians} is better by more than benchmark.max_ratio ({ratio:g})"
+    readings = [(f"member {n[:_LONGEST_NAME]}: ", members[n], of_members[n]) for n in members]
+    for lead, each, unit in [*readings, ("", found, units.mean if units else "")]:
+        if ratio and found.decision != "more" and is_beyond(ratio, rule.direction, *each.medians):
+            code = "implausible"
+            why = f"{lead}{_medians(each, unit)} is better by more than benchmark.max_ratio"
+            why += f" ({ratio:g})"
     verdict = Verdict(code, why, found.gain, found.interval, len(pairs), found.medians)
     if not units:
         return verdict
@@ -60,6 +70,21 @@ def decide(series: Series) -> Verdict:
         guards=_figures(guards, of_guards),
         costs=_costs(pairs),
     )
+
+
+def _decide_soak(soak: Series, proof: Series) -> Verdict:
+    """It keeps the figures of the proof."""
+    assert proof.verdict
+    code, why = judge_soak(proof, soak)
+    for name in soak.guards:
+        if (held := _judge_limit(soak, name)).decision == "fail":
+            code, why = "guard", f"guard {name[:_LONGEST_NAME]}: {held.why}"
+    return Verdict(code, why, *proof.verdict[2:7])
+
+
+def _is_open(rule: Rule, interval: tuple[float, float]) -> bool:
+    """Whether a candidate that did not win may yet be worth the minimum."""
+    return rule.purpose == "win" and interval[0] != interval[1] and reaches(interval[1], rule)
 
 
 def broke_a_limit(series: Series) -> bool:
@@ -122,7 +147,7 @@ def _costs(pairs: list[Pair]) -> dict[str, float]:
     return {name: new / old for name, (old, new) in used.items() if old and new}
 
 
-def _beyond(ratio: float, direction: str, control: float, candidate: float) -> bool:
+def is_beyond(ratio: float, direction: str, control: float, candidate: float) -> bool:
     if direction == "lower" and control > 0:
         return candidate * ratio < control
     # A signed score may well cross zero; it is the size reached that is suspect.

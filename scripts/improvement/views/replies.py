@@ -9,6 +9,7 @@ from improvement.model.record import Brief, Incumbent, Outcome, Record, Summary
 from improvement.model.series import Figure, Series, Verdict
 from improvement.state import summary
 from improvement.state.records import round_folder
+from improvement.verdict import plan
 from improvement.views import table
 from improvement.views.size import FOR_PEOPLE, encode, fit
 
@@ -30,8 +31,14 @@ def of_outcome(outcome: Outcome) -> Json:
 
 def of_round(record: Record) -> Json:
     reply = of_outcome(Outcome(record.code, record.reason)) | {"round": record.round}
-    taken = table.measured(record)
+    taken = plan.measured(record.series)
     reply |= _fields(record, _FIGURES)
+    if runs := plan.runs(record):
+        reply["runs"] = runs
+    if record.look and not taken:
+        look = record.look
+        medians = {"control": look.remembered, "candidate": look.sample.value}
+        reply |= rounded({"gain": look.gain, "pairs": 0, "medians": medians})
     if record.control in taken:
         reply |= by_name(taken[record.control].verdict, "members")
     for series in taken.values():  # the last, against the baseline, has every guard

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from improvement.base.amounts import exact
 from improvement.model.contract import Benchmark
-from improvement.model.record import Record
 from improvement.model.series import Figure, Rule, Series
-from improvement.verdict import phrases, plan
+from improvement.verdict import phrases
 from improvement.views.size import clip
 
 MEAN = "geometric mean"
@@ -14,6 +13,7 @@ MEAN = "geometric mean"
 _MEASURES = {
     "wall_seconds": "wall time",
     "cpu_seconds": "CPU time",
+    "shared_core_seconds": "CPU time on a shared core",
     "peak_rss_bytes": "peak memory",
 }
 _DECISIONS: dict[str | None, tuple[str, str]] = {
@@ -41,12 +41,6 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     heads: list[str]
     rows: list[Row]
-
-
-def measured(record: Record) -> dict[int, Series]:
-    """The series with a verdict, by their control's round. The holdout's figures stay unsaid."""
-    deciding = filter(plan.decides, record.series)
-    return {s.against: s for s in deciding if s.benchmark == "benchmark" and s.verdict}
 
 
 def metric_name(benchmark: Benchmark) -> str:

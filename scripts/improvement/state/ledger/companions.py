@@ -18,8 +18,8 @@ contract, and recorded it here. Edit nothing: the evidence is checksummed.
 | `state.json` | The budget spent, and the best round so far. |
 
 Before you pass it on: it holds the project's source, the output of its commands, and the holdout if
-there is one, so keep it from the agent. Of files that Git ignores, well-known credential files and
-files refused for their scope, it has at most the name and hash.
+there is one, so keep it from the agent. Of files that Git's rules ignored when the campaign began,
+well-known credential files and files refused for their scope, it has at most the name and hash.
 """
 
 COMPANIONS = {

@@ -3,6 +3,7 @@
 from improvement.model.frozen import Frozen
 from improvement.model.record import Machine, Record
 from improvement.state.records import round_folder
+from improvement.verdict import plan
 from improvement.verdict.phrases import TIMES
 from improvement.views import words
 from improvement.views.size import clip
@@ -20,6 +21,7 @@ def of_round(record: Record) -> list[Fact]:
             "Started": words.moment(record.started),
             "Took": words.duration(record.seconds),
             "Waited for another runner": words.duration(record.waited) if record.waited else "",
+            "Runs of the candidate": f"{runs:,}" if (runs := plan.runs(record)) else "",
             "Costs": _costs(record),
             "Sandbox": record.sandbox,
             "Machine": _hardware(machine) if machine else "",

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from improvement.model.contract import Benchmark, Limits
 from improvement.model.record import Record, Summary
+from improvement.model.series import Look, Rule
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store
 from improvement.trees.snapshot import Delta
-from improvement.verdict import phrases
+from improvement.verdict import phrases, plan
 from improvement.verdict.plan import control_name
+from improvement.verdict.rules import baseline_rule
 from improvement.verdict.suite import in_focus
 from improvement.views import table, words
 from improvement.views.report import circumstances, diffs, rounds, terms
@@ -67,7 +69,7 @@ def read(campaign: Campaign) -> Report:
         diff = _diff(store, record, control, _ROUND_LINES)
         shown.append(rounds.read(record, diff, campaign.contract))
         base = (control and control.gain_over_baseline) or 0.0
-        standings.append(_standing(shown[-1], base, relative, benchmark.direction))
+        standings.append(_standing(shown[-1], record.look, base, baseline_rule(benchmark)))
     budget = _budget(state, campaign.contract.limits)
     outcome = _not_won(state, budget)
     if state.incumbent:
@@ -108,24 +110,27 @@ def _diff(store: Store, record: Record, control: Record | None, room: int) -> Di
     return diffs.read(changes, room, record.round, control_name(control.round if control else 0))
 
 
-def _standing(round: Round, base: float, relative: bool, direction: str) -> Estimate | None:
+def _standing(round: Round, look: Look | None, base: float, rule: Rule) -> Estimate | None:
     """Most rounds meet only their control, so their gain is compounded with its own, `base`."""
     found = {pairs.against: pairs.estimate for pairs in round.series if pairs.estimate}
+    if look and not found:
+        gain = plan.compounded(rule, base, look.gain)
+        return Estimate(gain, [gain, gain], True)
     if not found or 0 in found:
         return found.get(0)
     (step,) = found.values()
-    scale = 1 if not relative else 1 - base if direction == "lower" else 1 + base
-    gain, *interval = (base + value * scale for value in (step.gain, *step.interval))
+    gain, *interval = (plan.compounded(rule, base, value) for value in (step.gain, *step.interval))
     return Estimate(gain, interval, step.rough)
 
 
 def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outcome:
     contract, changed = store.campaign.contract, record.changed
-    pairs, series = round.series[-1], table.measured(record)[0]  # the last is against the baseline
+    pairs, series = round.series[-1], plan.last_measured(record)
     verdict = rounds.completed(series, contract).verdict
     assert verdict
     argv = contract.benchmark.argv
-    figure, way = phrases.size_and_way(verdict.gain, series.rule, verdict.unit)
+    figure, way = phrases.size_and_way(record.gain_over_baseline or 0, series.rule, verdict.unit)
+    steps = ["The headline compounds the accepted steps, and the table shows the last of them."]
     size = f"{words.count(changed.files, 'file')}, +{changed.added:,} -{changed.removed:,}"
     return Outcome(
         figure,
@@ -134,6 +139,7 @@ def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outc
         clip(" ".join(shlex.quote(word) if " " in word else word for word in argv), 200),
         pairs.table,
         [
+            *(steps if series.against else []),
             f"Measured {pairs.doubt}. Each change is the median over the pairs.",
             "Stopping at a win flatters a gain; `recheck` measures it afresh.",
         ],

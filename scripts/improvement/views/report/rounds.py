@@ -8,10 +8,11 @@ from improvement.base import amounts
 from improvement.model.contract import Contract, Guard, Reader
 from improvement.model.record import Record
 from improvement.model.series import Figure, Series
-from improvement.verdict import phrases
+from improvement.verdict import phrases, plan
 from improvement.verdict.evidence import Evidence, pair_gain
 from improvement.verdict.judge import judge
 from improvement.verdict.plan import control_name
+from improvement.verdict.rules import baseline_rule
 from improvement.views import table, words
 from improvement.views.report import circumstances
 from improvement.views.report.diffs import Diff
@@ -67,16 +68,18 @@ class Round(NamedTuple):
 
 
 def read(record: Record, diff: Diff, contract: Contract) -> Round:
-    shown = [s for s in record.series if s.benchmark == "benchmark" and s.pairs]
+    shown = [s for s in record.series if s.benchmark == "benchmark" and s.pairs and not s.soak]
     note = (record.note or "").strip()
     title = clip(note.partition("\n")[0].rstrip(), 140)
     gain = interval = ""
-    if series := table.measured(record).get(record.control):
+    if series := plan.measured(record.series).get(record.control):
         verdict = completed(series, contract).verdict
         assert verdict
         gain = phrases.change(verdict.gain, series.rule, verdict.unit)
         if verdict.interval[0] != verdict.interval[1]:
             interval = phrases.span(verdict.interval, series.rule, verdict.unit)
+    elif record.look:
+        gain = phrases.change(record.look.gain, baseline_rule(contract.benchmark), None)
     return Round(
         number=record.round,
         status=record.status,

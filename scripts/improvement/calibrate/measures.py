@@ -1,0 +1,116 @@
+"""Choosing how to measure: which clock can resolve the minimum, and what the noise allows."""
+
+import re
+import time
+from statistics import median
+
+from improvement.base.amounts import amount
+from improvement.calibrate import noise
+from improvement.calibrate.cures import Cure, Edit
+from improvement.calibrate.unchanged import Measured, measure_benchmark
+from improvement.model.contract import Contract, Reader, is_seeded
+from improvement.model.series import Pair, Rule
+from improvement.readers.units import in_base
+from improvement.round.context import Context
+from improvement.round.execution import Side
+from improvement.verdict import plan
+
+WALL, CPU, SHARED = "wall_seconds", "cpu_seconds", "shared_core_seconds"  # the most direct first
+
+_MOST_PAIRS = 200
+_BUSY, _ONE_CORE = 0.8, 1.15  # a sample's CPU time over its wall time
+_TIME = r"time|sec|(?<![a-z])[mnu]?s(?![a-z])|laten|elapsed|durat|ops|through|speed|wall|cpu|rate"
+_LOSS, _SCORE = r"loss|bpb|perplex|ppl", r"acc|error|reward|auc|f1|mse|mae"
+
+
+def by_clock(context: Context, own: Measured, control: Side, copy: Side) -> dict[str, Measured]:
+    """The unchanged copy on each clock that suits it. Empty unless the runner times it."""
+    contract = context.contract
+    if (measure := contract.benchmark.metric.measure) not in (WALL, CPU, SHARED):
+        return {}
+
+    def on(clock: str) -> Measured:
+        benchmark = contract.benchmark._replace(metric=Reader(measure=clock))
+        frozen = context.frozen._replace(contract=contract._replace(benchmark=benchmark))
+        return measure_benchmark(context._replace(frozen=frozen), control, copy, f"{clock}.log")
+
+    alone = on(WALL) if measure == SHARED else own
+    found = {clock: _read_as(alone, clock) for clock in (WALL, CPU)}
+    if measure == SHARED:
+        return found | {SHARED: own}
+    is_walled = Reader(measure=WALL) in [guard.metric for guard in contract.guards]
+    is_apart = context.tier == "namespaces" and not contract.sandbox.network
+    if is_apart and not is_walled and _computes_on_one_core(alone.series.pairs):
+        found[SHARED] = on(SHARED)
+    return found
+
+
+def smallest_gains(contract: Contract, clocks: dict[str, Measured]) -> dict[str, float]:
+    rule = plan.proof(contract, "benchmark").rule
+    return {clock: _smallest(rule, each, rule.max_repeats) for clock, each in clocks.items()}
+
+
+def of_clock(contract: Contract, clocks: dict[str, Measured]) -> Cure | None:
+    rule, measure = plan.proof(contract, "benchmark").rule, contract.benchmark.metric.measure
+    smallest = smallest_gains(contract, clocks)
+    if not (clocks and measure and rule.minimum) or smallest[measure] <= rule.minimum:
+        return None
+    if not _computes_on_one_core(clocks[WALL].series.pairs):
+        return None
+    allowed = [*clocks][[*clocks].index(measure) :]
+    can = (clock for clock in allowed if smallest[clock] <= rule.minimum)
+    best = next(can, min(allowed, key=smallest.__getitem__))
+    counts = range(rule.max_repeats, max(rule.max_repeats, _MOST_PAIRS) + 1, 20)
+    pairs = next(
+        (n for n in counts if _smallest(rule, clocks[best], n) <= rule.minimum), counts[-1]
+    )
+    edits = [Edit("benchmark.metric", {"measure": best})] * (best != measure)
+    edits += [Edit("benchmark.max_repeats", pairs)] * (pairs != rule.max_repeats)
+    cause = f"{measure} proves no gain under {amount(smallest[measure], rule.relative)}"
+    return Cure(cause, edits, False) if edits else None
+
+
+def of_noise(contract: Contract, measured: Measured) -> Cure | None:
+    """Times are never near normal, and a coarse one can look exact."""
+    benchmark, series = contract.benchmark, measured.series
+    reader, units = benchmark.metric, series.units.metric.values() if series.units else []
+    name = re.sub(r"\\.", " ", reader.field or reader.path or reader.pattern or "").lower()
+    is_time = re.search(_TIME, name) or any(re.search(_TIME, in_base(unit)[1]) for unit in units)
+    if benchmark.noise == "normal" or reader.measure or is_time:
+        return None
+    if all(old == new for old, new in series.values):
+        cause = "the metric is exact"
+    elif re.search(_LOSS, name) or (is_seeded([benchmark]) and re.search(_SCORE, name)):
+        cause = "the metric is a score of training"
+    else:
+        return None
+    edits = [Edit("benchmark.noise", "normal"), Edit("benchmark.warmup", None)]
+    return Cure(f"{cause}, so fewer runs can decide", edits, False)
+
+
+def _smallest(rule: Rule, measured: Measured, pairs: int) -> float:
+    found = noise.estimate(rule, measured.series.values)
+    return noise.smallest_gain(rule._replace(max_repeats=pairs), found)
+
+
+def _read_as(measured: Measured, clock: str) -> Measured:
+    pairs = [
+        pair._replace(**{side: s._replace(value=getattr(s, clock)) for side, s in pair.in_order})  # type: ignore[arg-type]
+        for pair in measured.series.pairs
+    ]
+    return measured._replace(series=measured.series._replace(pairs=pairs))
+
+
+def _computes_on_one_core(pairs: list[Pair]) -> bool:
+    shares = [s.cpu_seconds / s.wall_seconds for pair in pairs for _, s in pair.in_order]
+    if median(shares) > _ONE_CORE or not all(shares):
+        return False
+    return max(shares) >= _BUSY or max(shares) >= _BUSY * _share_of_a_core()
+
+
+def _share_of_a_core() -> float:
+    """On a busy machine, even a program that never waits gets only this much."""
+    start, used = time.monotonic(), time.process_time()
+    while (spent := time.monotonic() - start) < 0.2:
+        pass
+    return (time.process_time() - used) / spent

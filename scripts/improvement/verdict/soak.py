@@ -1,0 +1,96 @@
+"""What a would-be winner's further pairs must show: no rare bad run, and no misleading measure.
+
+All of this can only remove an acceptance, so its constants promise no error rate.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, median, stdev
+
+from improvement.model.series import Pair, Rule, Series
+from improvement.verdict.evidence import pair_gain
+
+RUNS = 60  # these miss a fault that shows in one run of twenty less than one time in twenty
+_OF_BUDGET = 0.25  # the rest is for the later stages
+_LEAST_ALONE, _MOST_ALONE = 8, 40
+# A gain on the shared core of this much or more must show alone, beyond doubt. That is more than
+# noise lets a smaller one do, but no misleading gain has been seen to be so small.
+_MUST_SHOW = 0.05
+_REFUTED, _SHOWN, _DOUBTED = 3.0, 2.5, 2.0  # standard errors
+_NORMAL_MAD = 1.4826
+
+Finding = tuple[str | None, str]  # "pass", a round's code, or None for more pairs; and why
+
+
+def judge_soak(proof: Series, soak: Series) -> Finding:
+    terms, pairs = soak.soak, soak.pairs
+    assert terms
+    usual = 2 * median(pair.control.wall_seconds for pair in proof.pairs + pairs)
+    has_time = soak.seconds < terms.seconds and soak.seconds + usual < terms.budget * _OF_BUDGET
+    runs, is_worse = terms.runs + len(pairs), _is_worse(proof.rule, proof.values + soak.values)
+    # A mean that looks worse gets more pairs, since one outlier on a busy machine can do that.
+    wants_more = has_time and runs < RUNS * (2 if is_worse else 1)
+    alone = _alone(proof, soak, terms.measure, is_last=not wants_more)
+    if alone[0] not in ("pass", None):
+        return alone
+    if wants_more or not alone[0]:
+        return None, "it takes more runs"
+    if _is_worse(proof.rule, proof.values + soak.values, leeway=1):
+        return "no_gain", f"the typical run is better, but the mean of {runs} runs is worse"
+    return "pass", f"it holds over {runs} runs"
+
+
+def _is_worse(rule: Rule, values: Sequence[tuple[float, float]], leeway: float = 0) -> bool:
+    """`leeway` is in standard errors of the control's, which a candidate cannot inflate."""
+    scale = max(abs(value) for pair in values for value in pair) or 1.0  # so that nothing overflows
+    old, new = ([value / scale for value in side] for side in zip(*values, strict=True))
+    gain: float = pair_gain(rule._replace(relative=False), fmean(old), fmean(new))
+    noise: float = min(
+        stdev(old), stdev([a - b for a, b in zip(old, new, strict=True)]) / math.sqrt(2)
+    )
+    return gain < -leeway * noise * math.sqrt(2 / len(values))
+
+
+def _alone(proof: Series, soak: Series, measure: str | None, *, is_last: bool) -> Finding:
+    """CPU time sees no waiting, and on a shared core the sides also share a cache."""
+    if measure == "cpu_seconds":
+        return _holds("wall", proof.pairs + soak.pairs, 0.0, is_last=is_last)
+    if measure != "shared_core_seconds":
+        return "pass", ""
+    if len(pairs := soak.pairs) < _LEAST_ALONE:
+        return None, ""
+    claimed = median(1 - new / old for old, new in proof.values)
+    busy = median(min(p.control.cpu_seconds / p.control.wall_seconds, 1) for p in pairs)
+    is_last = len(pairs) >= (min(len(proof.pairs), _MOST_ALONE) if is_last else _MOST_ALONE)
+    cpu = _holds("CPU", pairs, claimed, is_last=is_last)
+    if cpu[0] == "pass" and claimed >= _MUST_SHOW and not _is_shown(_gains("CPU", pairs), claimed):
+        why = "the gain on the shared core does not show when each side runs alone"
+        cpu = ("max_repeats" if len(pairs) >= 2 * _MOST_ALONE else None), why
+    wall = _holds("wall", pairs, claimed * busy, is_last=is_last)
+    return min(cpu, wall, key=lambda found: (found[0] == "pass", found[0] is None))
+
+
+def _holds(clock: str, pairs: list[Pair], claimed: float, *, is_last: bool) -> Finding:
+    """Run alone, an honest gain may shrink, but not to half."""
+    gain, error = _gains(clock, pairs)
+    if gain + (_DOUBTED if is_last else _REFUTED) * error < claimed / 2:
+        change = f"{abs(math.expm1(-gain)):.1%} {'better' if gain > 0 else 'worse'}"
+        return "no_gain", f"run alone, its {clock} time is {change}, which contradicts that"
+    is_clear = gain - _SHOWN * error > min(claimed - _MUST_SHOW, 0)
+    return ("pass" if is_clear or is_last else None), ""
+
+
+def _is_shown(seen: tuple[float, float], claimed: float) -> bool:
+    gain, error = seen
+    return gain > max(_SHOWN * error, claimed / 2)
+
+
+def _gains(clock: str, pairs: list[Pair]) -> tuple[float, float]:
+    """The typical log ratio and its standard error, neither of which an outlier moves far."""
+    field = f"{clock.lower()}_seconds"
+    ratios = [math.log(getattr(p.control, field) / getattr(p.candidate, field)) for p in pairs]
+    middle = median(ratios)
+    reach = 2 * _NORMAL_MAD * median(abs(ratio - middle) for ratio in ratios)
+    clipped = [min(max(ratio, middle - reach), middle + reach) for ratio in ratios]
+    # A spread taken from few pairs is often too small.
+    return fmean(clipped), stdev(clipped) / math.sqrt(len(pairs)) * (1 + 4 / len(pairs))
