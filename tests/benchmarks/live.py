@@ -51,6 +51,7 @@ def program(gain=0.0, comment=0):
 
 def timed_campaign(rig, baseline, sandbox=True, **benchmark):
     terms = {"argv": ["{python}", "-S", "bench/work.py"], "metric": {"measure": "wall_seconds"}}
+    terms["soak_seconds"] = None  # the default
     limits = {"max_rounds": 10}
     build = {"bytecode": ["{python}", "-m", "compileall", "-q", "bench"]}
     return Campaign(
@@ -69,9 +70,11 @@ def pairs_of(campaign, number):
 
 
 @contextmanager
-def machine(state):
-    count = len(os.sched_getaffinity(0)) if state == "loaded" else 0
-    neighbours = [subprocess.Popen([sys.executable, "-c", NEIGHBOUR]) for _ in range(count)]
+def machine(state, neighbours=None):
+    """A given number of neighbours are separate jobs, among which Linux shares the cores first."""
+    count = (neighbours or len(os.sched_getaffinity(0))) if state == "loaded" else 0
+    argv, apart = [sys.executable, "-c", NEIGHBOUR], bool(neighbours)
+    neighbours = [subprocess.Popen(argv, start_new_session=apart) for _ in range(count)]
     try:
         yield
     finally:

@@ -88,7 +88,7 @@ def on_tree(rig, name, baseline, repeats):
     against("later round, rejected", typical(rejected), floor, "3x")
     against("later round, accepted", typical(accepted), floor, "6x")
     against("the accepted round that makes a third workspace", accepted[1].seconds, floor, "")
-    row("`status`", duration(typical(campaign.ask("status") for _ in range(9))), "", "", "flat")
+    row("`status`", duration(typical(campaign.ask("status") for _ in range(9))), "", "", "")
     for name, argv in (("nothing", READING), ("a file in the tree, so it is reset", WRITING)):
         seconds = one_more_sample(rig, baseline, 30, candidate, argv, ignore=["/left"])
         against(f"one more sample that writes {name}", seconds, floor, "")

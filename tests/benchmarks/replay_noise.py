@@ -6,12 +6,14 @@ python -m tests.benchmarks.replay_noise DIR, where each DIR/*.txt holds one time
 import argparse
 import random
 from functools import cache, partial
-from itertools import accumulate, count, islice
-from math import comb
+from itertools import accumulate, count, islice, tee
+from math import comb, inf
 from pathlib import Path
 from statistics import fmean, median
 
+from improvement.model.series import Pair, Sample, Series, Soak
 from improvement.verdict.rules import win_rule
+from improvement.verdict.soak import RUNS, judge_soak
 from tests.simulated_rounds import BENCHMARK, MIX, paired, play
 
 RULE = win_rule(BENCHMARK, max_rounds=10, over_incumbent=False)
@@ -52,12 +54,30 @@ def sequential(source):
     return verdict.decision == "pass", verdict.pairs
 
 
+def soaked(source):
+    """The pairs are the proof's. Samples count as 50 ms, so that the soak runs in full."""
+    proof_source, source = tee(source)
+    verdict = play(RULE, proof_source)
+    if verdict.decision != "pass":
+        return False, verdict.pairs
+
+    def pair():
+        return Pair(0, "", None, *(Sample(0.05, 0, 0, {}, (0, 0), value) for value in next(source)))
+
+    proof = Series("", 0, "", RULE, {}, None, [], [pair() for _ in range(verdict.pairs)], None)
+    soak = proof._replace(pairs=[], soak=Soak(verdict.pairs, 10 - proof.seconds, inf, None))
+    while not (code := judge_soak(proof, soak)[0]):
+        soak.pairs.extend(pair() for _ in range(max(1, RUNS - verdict.pairs - len(soak.pairs))))
+    return code == "pass", verdict.pairs
+
+
 RULES = {
     "one run, keep if better": one_run,
     "medians of 3": partial(medians, 3),
     "Mann-Whitney, two-sided 0.005, 10 pairs": partial(mann_whitney, 10),
     "the same, 30 pairs": partial(mann_whitney, 30),
-    "the runner's verdict": sequential,
+    "the runner's proof": sequential,
+    "the runner's verdict, with the soak": soaked,
 }
 
 
@@ -96,7 +116,7 @@ def main():
     for name, decide in RULES.items():
         rows = {file: replay(decide, times, args.rounds, rng) for file, times in recordings.items()}
         print_row(name, *map(fmean, zip(*rows.values(), strict=True)))
-        if decide is sequential:
+        if decide is soaked:
             for file, row in rows.items():
                 print_row(f"- on {file}", *row)
 
