@@ -24,6 +24,7 @@ class Noise(Fixing):
             ("val_loss $COST.$$", r"val_loss (\S+)", "normal"),
             ("cost $COST.$$", r"cost (\S+)", None),
             ("took $COST ms", r"took (\S+)", None),
+            ("apply_millis $COST.$$", r"apply_millis (\S+)", None),
             ("elapsed $COST", r"elapsed (\S+)", None),
         ]:
             files = {"src/work.sh": "COST=1000", "checks/bench.sh": f". src/work.sh\necho {line}"}

@@ -17,7 +17,7 @@ LIMIT = {"name": "cap", "metric": "cost", "direction": "lower", "limit": 150}
 
 class Look(CampaignTest):
     def test_an_exact_metric_costs_one_run_for_a_loser_and_repeats_pairs_for_a_winner(self):
-        self.init(benchmark={"soak_seconds": 10})
+        self.init(benchmark={"soak_seconds": 1e-3})  # as costly runs leave no time for a soak
         self.assertEqual(self.expect(self.evaluate(work(80)), "gain_proven")["runs"], 3)
         loser = self.expect(self.evaluate(work(90)), "no_gain", "one run was 12.5% worse", "retry")
         self.assertEqual((loser["runs"], loser["pairs"], loser["gain"]), (1, 0, -0.125))

@@ -6,7 +6,7 @@ BENCH = """. src/work.sh
 runs=$(($(cat "$RUNS/$COST" 2>/dev/null || echo 0) + 1))
 echo $runs > "$RUNS/$COST"
 [ $runs = 25 ] && eval "$RARELY"
-echo "cost $COST.$((runs % 3)) size ${SIZE:-1} answer ${ANSWER:-42}"
+echo "cost $COST.$((runs % 3)) exact $COST size ${SIZE:-1} answer ${ANSWER:-42}"
 """
 
 
@@ -52,6 +52,12 @@ class Soak(CampaignTest):
         ]:
             self.assertEqual(self.expect(self.attempt(cost, rarely), code, word)["pairs"], 11)
         self.expect(self.attempt(82, "SIZE=6", "--retry"), "duplicate")
+        self.expect(self.ask("verify"), "ok")
+
+    def test_a_candidate_that_only_seemed_exact_is_refused(self):
+        self.begin(noise="normal", metric=reader("exact"))
+        self.assertEqual(self.expect(self.attempt(90), "gain_proven")["pairs"], 3)
+        self.expect(self.attempt(80, "COST=600"), "no_gain", "vary after all")
         self.expect(self.ask("verify"), "ok")
 
     def test_it_keeps_to_its_seconds(self):

@@ -54,7 +54,8 @@ class Tools(Drafted):
         faster = source.replace("d < n", FASTER).replace("(2, n)", "(2, int(n**0.5) + 1)")
         reply = self.ask("screen", "--candidate", self.candidate({file: faster}))
         self.assertGreater(self.expect(reply, "ok")["gain"], 0.3)
-        self.assertEqual(sorted(reply.get("members", ())), sorted(members))
+        names = [re.sub(r"-\d+$", "", name) for name in reply.get("members", ())]  # Go's cores
+        self.assertEqual(sorted(names), sorted(members))
 
     @needs(module="pytest_benchmark")
     def test_pytest_benchmark(self):

@@ -62,16 +62,11 @@ def of_time(
             f"a win takes about {2 * preparing + least:.3g} s, which is past limits.wall_seconds"
         )
         raise Stop("cannot_accept", f"{reason}; raise it")
-    slow = preparing + most
+    soaking = min(contract.benchmark.soak_seconds, RUNS * series["benchmark"].pair_seconds)
+    least, slow = max(least, soaking), preparing + max(most, soaking)
     campaign = preparing + limits.max_rounds * slow
     if campaign > limits.wall_seconds:
         warnings.append(f"max_rounds may take {campaign:.0f} s; raise limits.wall_seconds")
-    soaking = min(contract.benchmark.soak_seconds, RUNS * series["benchmark"].pair_seconds)
-    least = (
-        least
-        if plan.is_exact(contract.benchmark, series["benchmark"].series)
-        else max(least, soaking)
-    )
     return _rounded({"clear_win": preparing + least, "close_round": slow, "campaign": campaign})
 
 

@@ -7,6 +7,7 @@ from statistics import median
 from improvement.base.amounts import amount
 from improvement.calibrate import noise
 from improvement.calibrate.cures import Cure, Edit
+from improvement.calibrate.printed import has_word
 from improvement.calibrate.unchanged import Measured, measure_benchmark
 from improvement.model.contract import Contract, Reader, is_seeded
 from improvement.model.series import Pair, Rule
@@ -19,8 +20,11 @@ WALL, CPU, SHARED = "wall_seconds", "cpu_seconds", "shared_core_seconds"  # the 
 
 _MOST_PAIRS = 200
 _BUSY, _ONE_CORE = 0.8, 1.15  # a sample's CPU time over its wall time
-_TIME = r"time|sec|(?<![a-z])[mnu]?s(?![a-z])|laten|elapsed|durat|ops|through|speed|wall|cpu|rate"
-_LOSS, _SCORE = r"loss|bpb|perplex|ppl", r"acc|error|reward|auc|f1|mse|mae"
+_TIME = (
+    r"\w*time|(milli|micro|nano)?(s|secs?|seconds?)|[mnu\u00b5]s|latency|elapsed|duration|wall|cpu"
+    r"|ops|\w?[bfqrt]ps|throughput|speed|cycles"
+)
+_LOSS, _SCORE = "loss|bpb|perplexity|ppl", "acc|accuracy|error|reward|auc|f1|r?mse|mae"
 
 
 def by_clock(context: Context, own: Measured, control: Side, copy: Side) -> dict[str, Measured]:
@@ -74,13 +78,13 @@ def of_noise(contract: Contract, measured: Measured) -> Cure | None:
     """Times are never near normal, and a coarse one can look exact."""
     benchmark, series = contract.benchmark, measured.series
     reader, units = benchmark.metric, series.units.metric.values() if series.units else []
-    name = re.sub(r"\\.", " ", reader.field or reader.path or reader.pattern or "").lower()
-    is_time = re.search(_TIME, name) or any(re.search(_TIME, in_base(unit)[1]) for unit in units)
+    name = re.sub(r"\\.", " ", reader.field or reader.path or reader.pattern or "")
+    is_time = any(has_word(text, _TIME) for text in (name, *(in_base(u)[1] for u in units)))
     if benchmark.noise == "normal" or reader.measure or is_time:
         return None
     if all(old == new for old, new in series.values):
         cause = "the metric is exact"
-    elif re.search(_LOSS, name) or (is_seeded([benchmark]) and re.search(_SCORE, name)):
+    elif has_word(name, _LOSS) or (is_seeded([benchmark]) and has_word(name, _SCORE)):
         cause = "the metric is a score of training"
     else:
         return None

@@ -73,24 +73,24 @@ def training_loss(output: str) -> Reading | None:
 
 
 def direction_of(name: str) -> str | None:
-    if _has(name, _RATE):
-        return None if _has(name, f"{_DELAY}|{_COUNTS}|error") else "higher"
-    if _has(name, "s|sec"):  # `parse_s` is a time, but `tok_s` and `mb_s` are rates
-        return "lower" if _has(name, f"{_DELAY}|total|wall|cpu") else None
-    higher, lower = _has(name, _HIGHER), _has(name, _LOWER)
+    if has_word(name, _RATE):
+        return None if has_word(name, f"{_DELAY}|{_COUNTS}|error") else "higher"
+    if has_word(name, "s|sec"):  # `parse_s` is a time, but `tok_s` and `mb_s` are rates
+        return "lower" if has_word(name, f"{_DELAY}|total|wall|cpu") else None
+    higher, lower = has_word(name, _HIGHER), has_word(name, _LOWER)
     return None if higher == lower else "higher" if higher else "lower"
 
 
 def is_a_count(name: str) -> bool:
     """It may reach zero, which a geometric mean cannot hold."""
-    return _has(name, _COUNTS)
+    return has_word(name, _COUNTS)
 
 
 def _is_tally(name: str) -> bool:
     """Of right or wrong results, in which nothing may be lost."""
-    return is_a_count(name) or _has(name, "passed")
+    return is_a_count(name) or has_word(name, "passed")
 
 
-def _has(name: str, words: str) -> bool:
+def has_word(name: str, words: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).replace("/", "_per_").lower()
     return bool(re.search(rf"(?<![^\W_])(?:{words})(?![^\W_])", spaced))

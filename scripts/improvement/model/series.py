@@ -1,5 +1,6 @@
 """Samples, the pairs and series that they form, and what a series comes to."""
 
+import math
 from typing import NamedTuple
 
 Span = tuple[int, int]  # an offset and a length in a log
@@ -140,7 +141,8 @@ class Series(NamedTuple):
         times = [
             (p.control.wall_seconds, p.candidate.wall_seconds) for p in self.warmup + self.pairs
         ]
-        return sum(map(max if self.shared_core else sum, times))
+        # `sum` rounds otherwise from Python 3.12 on, and `verify` must find the same.
+        return math.fsum(max(old, new) if self.shared_core else old + new for old, new in times)
 
     def guard_values(self, name: str) -> list[tuple[float, float]]:
         return [(pair.control.guards[name], pair.candidate.guards[name]) for pair in self.pairs]

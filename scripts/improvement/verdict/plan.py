@@ -1,8 +1,9 @@
 """The series that a candidate must win, and what their verdicts mean for its round."""
 
+import math
 from typing import NamedTuple
 
-from improvement.model.contract import Benchmark, Contract, Guard, is_seeded
+from improvement.model.contract import Contract, Guard, is_seeded
 from improvement.model.record import Outcome, Record, Summary
 from improvement.model.series import Look, Medians, Rule, Series, Soak, Units, guard_label
 from improvement.verdict import memory, phrases
@@ -107,18 +108,11 @@ def needs_baseline(contract: Contract, won: Series, before: Summary) -> bool:
     return is_beyond(_NEAR_RATIO * benchmark.max_ratio, benchmark.direction, baseline, candidate)
 
 
-def is_exact(benchmark: Benchmark, series: Series) -> bool:
-    is_steady = len(set(series.values)) == 1
-    return is_steady and benchmark.noise == "normal" and not benchmark.metric.measure
-
-
 def soak(contract: Contract, won: list[Series], budget: float) -> Series | None:
     """What follows the benchmark's series, of which the first is the proof, if anything must."""
     benchmark, first = contract.benchmark, won[0]
-    if is_exact(benchmark, first):
-        return None
     runs = sum(len(series.warmup + series.pairs) for series in won)
-    seconds = benchmark.soak_seconds - sum(series.seconds for series in won)
+    seconds = benchmark.soak_seconds - math.fsum(series.seconds for series in won)
     series = new_series(contract, "benchmark", first.against, first.rule, limits(contract))
     terms = Soak(runs, seconds, budget, benchmark.metric.measure)
     series = series._replace(log="soak.log", member_rule=None, shared_core=None, soak=terms)
@@ -220,9 +214,16 @@ def refusal(series: Series) -> Outcome | None:
     if verdict.code == "pass":
         return None
     step = _IF_STALE if series.warm else _NEXT_STEP[verdict.code]
-    if verdict.gain > 0 and verdict.why.startswith(UNPROVEN) and not series.warm:
+    if (
+        verdict.gain > series.rule.minimum / 2
+        and verdict.why.startswith(UNPROVEN)
+        and not series.warm
+    ):
         step = _IF_UNPROVEN
-    return Outcome(verdict.code, f"{compared(series)}: {verdict.why}; {step}")
+    where = " on the shared core" * bool(
+        series.soak and series.soak.measure == "shared_core_seconds"
+    )
+    return Outcome(verdict.code, f"{compared(series)}{where}: {verdict.why}; {step}")
 
 
 def compared(series: Series, *, proven: bool = True) -> str:

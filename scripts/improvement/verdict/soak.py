@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from statistics import fmean, median, stdev
 
 from improvement.model.series import Pair, Rule, Series
-from improvement.verdict.evidence import pair_gain
+from improvement.verdict.bounds import STUDENT_PROOF
+from improvement.verdict.evidence import Evidence, pair_gain
 
 RUNS = 60  # these miss a fault that shows in one run of twenty less than one time in twenty
 _OF_BUDGET = 0.25  # the rest is for the later stages
@@ -26,18 +27,31 @@ def judge_soak(proof: Series, soak: Series) -> Finding:
     terms, pairs = soak.soak, soak.pairs
     assert terms
     usual = 2 * median(pair.control.wall_seconds for pair in proof.pairs + pairs)
-    has_time = soak.seconds < terms.seconds and soak.seconds + usual < terms.budget * _OF_BUDGET
+    has_budget = soak.seconds + usual < terms.budget * _OF_BUDGET
+    has_time = has_budget and soak.seconds < terms.seconds
     runs, is_worse = terms.runs + len(pairs), _is_worse(proof.rule, proof.values + soak.values)
     # A mean that looks worse gets more pairs, since one outlier on a busy machine can do that.
     wants_more = has_time and runs < RUNS * (2 if is_worse else 1)
     alone = _alone(proof, soak, terms.measure, is_last=not wants_more)
     if alone[0] not in ("pass", None):
         return alone
+    if not (alone[0] or has_budget):
+        return "max_repeats", "too little of limits.wall_seconds is left to run each side alone"
     if wants_more or not alone[0]:
         return None, "it takes more runs"
     if _is_worse(proof.rule, proof.values + soak.values, leeway=1):
         return "no_gain", f"the typical run is better, but the mean of {runs} runs is worse"
+    if _only_seemed_exact(proof, soak):
+        return "no_gain", f"its readings vary after all, and {runs} runs prove no gain"
     return "pass", f"it holds over {runs} runs"
+
+
+def _only_seemed_exact(proof: Series, soak: Series) -> bool:
+    """A t test takes a few equal gains for certainty, but chance can give them too."""
+    rule = proof.rule
+    if rule.method != STUDENT_PROOF or len(set(Evidence(rule, proof.values).gains)) > 1:
+        return False
+    return not Evidence(rule, proof.values + soak.values).is_proven_better()
 
 
 def _is_worse(rule: Rule, values: Sequence[tuple[float, float]], leeway: float = 0) -> bool:
