@@ -67,7 +67,8 @@ class Scripts(Drafted):
         self.script(log, PROJECT | {"src/lib.sh": FAST + "steps=2"}, gates=TESTS)
         starter = self.contract
         self.file.write_text(json.dumps(starter | {"objective": "Train faster"}))
-        self.assertNotIn("fixed", self.calibrate("--fix"))
+        self.expect(self.calibrate("--fix"), "ok")
+        self.assertIn("measure", self.contract["benchmark"]["metric"])
         self.file.write_text(json.dumps(starter))
         self.assertEqual(self.fixed("logs a loss")["median"], 0.7)
         self.expect(self.evaluate({"src/lib.sh": FAST + "steps=5"}), "gain_proven")
@@ -88,7 +89,7 @@ class ByHand(Drafted):
         self.file.write_text(json.dumps(contract | {"_note": "mine"}))
 
     def test_a_sound_contract_is_not_rewritten(self):
-        self.by_hand({})
+        self.by_hand({}, benchmark={"noise": "normal"})
         before = self.file.read_bytes()
         self.assertNotIn("fixed", self.fixed())
         self.assertEqual(self.file.read_bytes(), before)

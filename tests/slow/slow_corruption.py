@@ -83,7 +83,7 @@ class HonestRounds(EvidenceTest):
             build=[{"name": "load", "argv": python("-c", load)}],
             gates=[CONTRACT["gates"][0] | {"same_output": True}],
             benchmark={"max_ratio": 10},
-            holdout=CONTRACT["benchmark"] | holdout,
+            holdout=holdout,
             change_policy={"denied_patterns": ["eval"]},
             review={"argv": python("-c", "import sys; sys.exit('sloppy' in sys.stdin.read())")},
         )
