@@ -135,7 +135,7 @@ class Refusals(Calibration):
             with self.subTest(words):
                 self.expect(self.calibrate(**contract), "cannot_accept", words)
         varying = {"answer": {"argv": random_output, "same_output": True}}
-        self.expect(self.calibrate(gates=varying), "control_failed", "gate answer", "same_output")
+        self.expect(self.calibrate(gates=varying), "cannot_accept", "gate answer", "same_output")
 
     def test_the_holdout_is_tried_and_its_numbers_stay_out(self):
         files = {"hidden/bench.sh": '. src/work.sh\necho "{\\"cost\\": 4321}"'}

@@ -86,7 +86,8 @@ class AgreesWithACleanCheckout(CampaignTest):
 @linux_only
 class RealThreshold(CampaignTest):
     def test_only_a_build_of_over_ten_seconds_gets_the_shortcut(self):
-        script = "test -e first.gen || sleep 10.1; touch first.gen; cp src/work.py work.gen"
+        script = "test -e first.gen || sleep 10.1; touch first.gen"
+        script += "; cmp -s src/work.py work.gen || cp src/work.py work.gen"
         self.init(build={"b": ["sh", "-c", script]}, ignore=["*.gen"])
         self.expect(self.evaluate({"src/work.py": "COST = 120\nANSWER = 42\n"}), "no_gain")
         self.assertEqual([series["warm"] for series in self.record(1)["series"]], [True])
