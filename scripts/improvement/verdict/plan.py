@@ -151,7 +151,7 @@ def refusal_at_look(series: Series, seen: Look) -> Outcome | None:
     found, needed = (phrases.change(gain, series.rule, unit) for gain in (seen.gain, seen.needed))
     reason = f"one run was {found} than {control_name(series.against)} as remembered"
     needed = needed if seen.needed else "a gain"
-    reason += f", and fresh pairs are taken from {needed} on; {_NEXT_STEP['no_gain']}"
+    reason += f", and it takes {needed} to earn fresh pairs; {_NEXT_STEP['no_gain']}"
     return Outcome("no_gain", f"{reason}, or --retry to take them anyway")
 
 
