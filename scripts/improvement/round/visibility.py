@@ -1,6 +1,7 @@
 """What each side's commands may see and write."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -121,6 +122,8 @@ def _named_paths(frozen: Frozen, programs: dict[str, Program]) -> Iterator[str]:
             folder = next((p for p in (word, *islice(parents(word), 1)) if p[-4:] == "/bin"), None)
             if folder and os.path.isdir(folder[:-4] + "/lib"):
                 yield folder[:-4] or "/"
+            if found := re.match(".*?/node_modules/", word):  # a Node program needs its packages
+                yield found[0]
 
 
 def _below(path: str, folders: list[str]) -> bool:
