@@ -28,9 +28,10 @@ TERMS = {
     "benchmark": {
         "metric": {"measure": "wall_seconds"},
         "min_relative_gain": 0.01,
-        "noise": None,
-        "soak_seconds": None,
-        "exclusive": None,
+        # The defaults, which the tests' contract overrides.
+        "noise": "any",
+        "soak_seconds": 10,
+        "exclusive": True,
     },
     "limits": {"max_rounds": 10, "wall_seconds": 100_000},
 }
