@@ -134,7 +134,11 @@ class Check:
                 f"the {key} exits with 0 on spoiled files and scores better; "
                 "make it pass failures on (a pipe hides them), or set same_output"
             )
-        return not gain
+        # A busy machine's wall time can hide even that the work is gone.
+        is_timed = context.contract.benchmarks[key].metric.measure == "wall_seconds"
+        pairs = spoiled.series.pairs
+        is_idle = all(0 < p.candidate.cpu_seconds < p.control.cpu_seconds / 4 for p in pairs)
+        return not (gain or (is_timed and is_idle))
 
     def _explain(self, blind: list[str], files: list[str]) -> str:
         more = f" and {len(files) - 1} more" if len(files) > 1 else ""
