@@ -32,10 +32,12 @@ def start(sandbox: Sandbox, paths: Sequence[str] = ()) -> Launcher:
 
 def run_together(jobs: list[Job], tick: Callable[[], None]) -> list[Finished]:
     """For the tier `namespaces`."""
-    assert sys.platform != "win32"
-    from improvement.process import posix
+    if sys.platform == "win32":
+        raise OSError(0, "Linux only")
+    else:
+        from improvement.process import posix
 
-    return posix.run_together(jobs, tick)
+        return posix.run_together(jobs, tick)
 
 
 def free_core() -> int | None:
