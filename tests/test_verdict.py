@@ -11,7 +11,8 @@ from improvement.base.errors import Stop
 from improvement.model.contract import Guard
 from improvement.model.series import Rule
 from improvement.verdict.bounds import t_needed, wins_needed
-from improvement.verdict.judge import judge, pair_gain
+from improvement.verdict.evidence import pair_gain
+from improvement.verdict.judge import judge
 from improvement.verdict.rules import (
     baseline_rule,
     guard_rule,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from improvement import process
 from improvement.base import disk
 from improvement.base.errors import Stop
+from improvement.base.masks import Secrets
 from improvement.model.frozen import Frozen
 from improvement.model.record import Program
 from improvement.model.series import Span
@@ -20,6 +21,7 @@ from improvement.process.limits import fits
 from improvement.round import environment, output
 from improvement.round.clock import Clock
 from improvement.round.output import Masker, Spool
+from improvement.state import readings
 from improvement.state.ledger import Log
 from improvement.workspace import private_home
 from improvement.workspace.cache_folder import CacheFolder
@@ -67,13 +69,11 @@ class Executor:
         self._logs: dict[str, Log] = {}
         self._starts: list[tuple[int, str]] = []  # each command's, as a file time, with its role
         self.environment = environment.environment(frozen)
-        self.secrets = output.secrets(environment.passed(frozen.contract).values())
+        self.secrets = Secrets(environment.passed(frozen.contract).values())
         self.rss_floor_bytes = launcher.rss_floor_bytes
         self.measures_memory = launcher.measures_memory
         contract = frozen.contract
-        metrics = [each.metric for each in contract.benchmarks.values()]
-        metrics += [guard.metric for guard in contract.guards]
-        self._memory_decides = any(metric.measure == "peak_rss_bytes" for metric in metrics)
+        self._memory_decides = "peak_rss_bytes" in readings.measures(contract)
         is_open = launcher.tier == "process"
         self.environments = Environments(cache, wanted=is_open and not contract.in_checkouts)
         # Windows tells programs where the profile is, whatever the variables say.

@@ -24,7 +24,7 @@ def measure(
 ) -> Series | Outcome:
     """Fills a new series with pairs, and returns it with its verdict. A soak needs its `proof`."""
     benchmark, clock = context.contract.benchmarks[series.benchmark], context.clock
-    guards = samples.guards_of(context, series)
+    guards = [guard for guard in context.contract.guards if guard.name in series.guards]
     if series.against:
         incumbent = context.campaign.record(series.against)
         if units := plan.baseline_units(incumbent, series.benchmark):

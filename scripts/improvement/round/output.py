@@ -12,10 +12,6 @@ from improvement.model.series import Span
 from improvement.state.ledger import Log
 
 
-def secrets(values: Iterable[str]) -> Secrets:
-    return Secrets(values)
-
-
 def masked(text: str | None, secrets: Secrets) -> str | None:
     return text and secrets.hide(text)
 

@@ -17,10 +17,6 @@ from improvement.state import readings
 Taken = tuple[Ran, Sample]
 
 
-def guards_of(context: Context, series: Series) -> list[Guard]:
-    return [guard for guard in context.contract.guards if guard.name in series.guards]
-
-
 def take(
     context: Context,
     series: Series,

@@ -25,13 +25,13 @@ class Evidence:
         self.gains = sorted([pair_gain(rule, control, candidate) for control, candidate in pairs])
         self.gain = median(self.gains)
         self._sign = -1 if rule.direction == "lower" else 1
-        self.mean_is_worse = self._sign * _mean([finite(new - old) for old, new in pairs]) < 0
+        self.mean_is_worse = self._sign * mean_of([finite(new - old) for old, new in pairs]) < 0
         # A ratio's noise is lopsided; its logarithm's is not. Only a guard reads values <= 0.
         self._logarithmic = rule.relative and min(controls[0], candidates[0]) > 0
         scores = self.gains
         if self._logarithmic:
             scores = [self._sign * (math.log(new) - math.log(old)) for old, new in pairs]
-        self._centre = _mean(scores)
+        self._centre = mean_of(scores)
         self._error = _standard_error(scores, self._centre)
 
     def bounds(self, rate: float) -> tuple[float, float]:
@@ -101,7 +101,7 @@ def finite(value: float) -> float:
     return value if -_LARGEST <= value <= _LARGEST else math.copysign(_LARGEST, value)
 
 
-def _mean(values: Sequence[float]) -> float:
+def mean_of(values: Sequence[float]) -> float:
     count = len(values)
     return math.fsum([value / count for value in values])
 

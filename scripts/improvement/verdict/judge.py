@@ -7,9 +7,7 @@ from improvement.base.amounts import exact
 from improvement.base.errors import Stop
 from improvement.model.series import Medians, Rule
 from improvement.verdict.bounds import SIGNS, STUDENT, STUDENT_PROOF, t_needed
-from improvement.verdict.evidence import Evidence, pair_gain
-
-__all__ = ["Judgement", "judge", "pair_gain", "reaches"]
+from improvement.verdict.evidence import Evidence
 
 # Standard errors, for stops that promise no error rate: they lose a gain at worst, or confirm the
 # size of a proven one. Set on made-up noise, where larger values cost pairs and found little more.

@@ -5,7 +5,7 @@ import math
 from improvement.model.record import Memory, Record
 from improvement.model.series import Look, Rule, Sample, Units
 from improvement.verdict.bounds import STUDENT_PROOF
-from improvement.verdict.evidence import pair_gain
+from improvement.verdict.evidence import mean_of, pair_gain
 from improvement.verdict.judge import reaches
 
 _MOST_VALUES = 30
@@ -71,4 +71,4 @@ def _pooled(memory: Memory, rule: Rule) -> tuple[float, int]:
 
 def _mean(values: list[float]) -> float:
     """Exactly the value, where they are all one."""
-    return values[0] if min(values) == max(values) else math.fsum(v / len(values) for v in values)
+    return values[0] if min(values) == max(values) else mean_of(values)

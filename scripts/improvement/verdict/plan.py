@@ -13,8 +13,6 @@ from improvement.verdict.rules import baseline_rule, guard_rule, member_rule, wi
 from improvement.verdict.series import UNPROVEN, broke_a_limit, is_beyond
 from improvement.verdict.soak import judge_soak
 
-LOOK_LOG = "look.log"
-
 _NEXT_STEP = {
     "no_gain": "try a different change",
     "max_repeats": "--retry on a quieter machine, or ask for a larger benchmark.max_repeats",
@@ -138,7 +136,7 @@ def look(contract: Contract, before: Summary) -> Series | None:
         return None
     rule = proof(contract, "benchmark", before).rule
     series = new_series(contract, "benchmark", before.control, rule, limits(contract))
-    return with_units(series._replace(log=LOOK_LOG), known.units)
+    return with_units(series._replace(log="look.log"), known.units)
 
 
 def refusal_at_look(series: Series, seen: Look) -> Outcome | None:
