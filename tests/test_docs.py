@@ -8,6 +8,7 @@ import subprocess
 import sys
 import unittest
 
+from improvement.contract.load import load_contract
 from tests import ROOT
 from tests.installed import NEW_PROJECT, make_exact, put_on_path
 from tests.manual import shell_blocks
@@ -31,6 +32,11 @@ class Pages(unittest.TestCase):
                     self.assertTrue(target.exists())
                     if anchor:
                         self.assertIn(anchor, anchors(target))
+
+    def test_the_defences_fit_the_example_contract(self):
+        page = (ROOT / "docs/contract.md").read_text("utf-8")
+        example, defences = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
+        self.assertTrue(load_contract(json.dumps(example | defences).encode()))
 
     def test_the_reference_has_every_code(self):
         table = (ROOT / "docs/commands.md").read_text("utf-8").partition("## Codes")[2]

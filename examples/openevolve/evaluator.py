@@ -3,6 +3,15 @@
 IMPROVEMENT_STATE names the campaign, and `improvement-runner` must be on the PATH. To confirm:
 
     python3 evaluator.py openevolve_output/best/best_program.py
+
+Confirm only after the search, since an accepted round becomes the control for later screens.
+`combined_score` is the screen's gain, and `feedback`, which openevolve puts into later prompts, is
+its reason. A refused program scores below any loss. For a task of your own, change PROGRAM.
+
+The example task bets on a synthetic series. Its contract's `editable_regions` refuses edits outside
+the evolve block, and `denied_patterns` refuses imports, which stops slips but not a determined
+cheat. `max_ratio` refuses a program that memorises the visible period, and the holdout one that is
+tuned to it.
 """
 
 import json

@@ -5,6 +5,20 @@
 #
 # Every node must see the three folders, this script's folder, the baseline and
 # `improvement-runner` at the same paths. RESULTS must be new. The exit status is evaluate's.
+# The nodes need the same user, architecture, Python minor version and programs. Slurm's
+# --exclusive keeps other users away. A round that is cancelled is spent; a lost screen is not.
+#
+# `screen` only reads the state directory. `evaluate` needs an flock that excludes other hosts and
+# ends with its holder, atomic renames, an fsync that reaches the server, and to see new files at once:
+#
+#   NFS     keep the default locking, never nolock or local_lock, and add lookupcache=positive,
+#           or a node can miss a new round for 60 seconds; see nfs(5)
+#   Lustre  mount with flock, not localflock or noflock; see mount.lustre(8)
+#   SMB     is unsuitable, as its locks are local or else mandatory; see flock(2)
+#
+# The runner cannot tell that locks are only local. To test a mount, run `flock /shared/probe
+# sleep 60` on one node. Meanwhile `flock --nonblock /shared/probe true` must fail on another.
+# If it succeeds, run every `evaluate` on one node, with --nodelist.
 set -euo pipefail
 shopt -s nullglob
 

@@ -1,6 +1,10 @@
 """Campaigns on real processes and real noise. Linux; `verdicts` needs hyperfine.
 
 python -m tests.benchmarks.live [PART...]
+
+The program takes about 50 ms and is timed by the runner, with a 5% minimum, `max_rounds` 10 and the
+defaults. "Loaded" adds one process a core that is busy and idle by turns. The sandbox's effect is
+the same command's median time in 15 rounds of each tier, against the `process` tier.
 """
 
 import json

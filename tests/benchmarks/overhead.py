@@ -1,6 +1,11 @@
 """Times each command as a whole process, beside its floor. Linux; it downloads one package.
 
 python -m tests.benchmarks.overhead [PART...]
+
+It uses a bare virtual environment with bytecode caching, the `namespaces` tier, `true` as the gate,
+`cat` as the benchmark, and no soak. A rejected round takes three pairs. Times are medians, but on
+100,000 files `init` and the first round are single runs. A tree's floor is one Python process that
+walks and hashes it. Peak memory is that of the runner's largest process.
 """
 
 import os

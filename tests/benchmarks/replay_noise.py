@@ -1,6 +1,11 @@
 """Replays recorded wall times through the verdict and through rules of a fixed size.
 
 python -m tests.benchmarks.replay_noise DIR, where each DIR/*.txt holds one time a line.
+
+"Pairs" is the mean over a mix of candidates: 30% that are 10% worse, 50% no-ops, 10% that are 10%
+better and 10% that are 20% better. Every rule but the single run also asks for the minimum gain.
+The constants for giving up were set on made-up noise. The even spending of the rate was picked
+from four boundaries, compared on both made-up noise and the recordings that the manual quotes.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """Nights of 100 costly runs, on recorded steps: python -m tests.benchmarks.replay_steps FILE
 
 Each line of the file is what one idea was worth. Positive is better.
+
+The manual's figures use the 124 experiments in `results.tsv` on the branch `exp/H100/mar8` of
+Andrej Karpathy's autoresearch. `noise` is "normal", the minimum 0.001 and the deviation 0.0005.
+Progress is the sum of the true steps that were accepted.
 """
 
 import random

@@ -1,6 +1,8 @@
 """Small gains and misleading candidates, on real programs after `calibrate --fix`. Linux.
 
 python -m tests.benchmarks.sharpness [PART...], with TRIES for the count of each kind of candidate.
+
+The minimum is 1%, and a true gain is 2% less input. "Loaded" is six jobs that are busy by turns.
 """
 
 import json

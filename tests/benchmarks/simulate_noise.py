@@ -1,6 +1,9 @@
 """Error rates, cost and coverage of every rule on made-up noise.
 
 python -m tests.benchmarks.simulate_noise
+
+Each figure is from 2,000 seeded rounds, so a true 0.5% reads within about 0.3 points and a true 5%
+within about 1. "In 7.7" is the mean number of pairs. tests/simulated_rounds.py defines the noises.
 """
 
 import random

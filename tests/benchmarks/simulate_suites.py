@@ -1,6 +1,9 @@
 """How often a change to a suite of twenty members is accepted, on made-up noise.
 
 python -m tests.benchmarks.simulate_suites
+
+A cell gives the share of 1,000 seeded rounds that were accepted, in brackets the share refused as
+`guard`, and the mean number of pairs. The columns say how far a member's samples deviate.
 """
 
 import random

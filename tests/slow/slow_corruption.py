@@ -1,4 +1,4 @@
-"""Every corruption and forgery. With `-s`, pytest shows the counts in docs/auditing.md."""
+"""Every corruption and forgery. With `-s`, pytest shows how many were tried."""
 
 import shutil
 from unittest import mock

@@ -1,4 +1,10 @@
-"""Every fault point. With `-s`, pytest shows the counts that docs/auditing.md gives."""
+"""Every fault point. With `-s`, pytest shows how many were tried.
+
+A fault point is a write, sync or rename, or the creation or removal of a file in the state
+directory. Each fails once, fails from then on, and kills the runner. Afterwards `verify` must pass,
+earlier records must be unchanged, the budget must add up, the next round must win, and a replay of
+the trace must find nothing unsynced under a rename or a reply.
+"""
 
 from collections import Counter
 from itertools import count

@@ -1,4 +1,4 @@
-"""The commands of docs/first-campaign.md, as a reader would paste them."""
+"""The commands of the walk-throughs, as a reader would paste them."""
 
 import json
 import os
@@ -12,8 +12,7 @@ from tests.support import RUNNER, CampaignTest, posix_only, write
 
 @posix_only
 class FirstCampaign(CampaignTest):
-    def test_the_pages_commands_end_in_a_patch(self):
-        script = "".join(shell_blocks("docs/first-campaign.md"))
+    def paste(self, script):
         programs = {"improvement-runner": [sys.executable, RUNNER]}
         programs["python3"] = [os.path.realpath(sys.executable)]
         for name, command in programs.items():
@@ -24,6 +23,15 @@ class FirstCampaign(CampaignTest):
         options = {"cwd": self.root, "env": self.env, "capture_output": True, "text": True}
         done = subprocess.run(["sh", "-ec", script], **options)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        statuses = [json.loads(line)["status"] for line in done.stdout.splitlines()]
-        self.assertEqual(statuses, ["ok", "ok", "ready", "accepted", "ok"])
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def test_the_pages_commands_end_in_a_patch(self):
+        replies = self.paste("".join(shell_blocks("docs/campaign.md")))
+        statuses = [reply["status"] for reply in replies]
+        self.assertEqual(statuses, ["ok", "ok", "ready", "accepted", "ok", "ok"])
         self.assertIn("+++ b/primes.py", (self.root / "winner.patch").read_text())
+
+    def test_the_training_page_ends_in_a_contract_on_the_loss(self):
+        self.paste("".join(shell_blocks("docs/training.md")))
+        benchmark = json.loads((self.root / "contract.json").read_text())["benchmark"]
+        self.assertEqual((benchmark["noise"], benchmark["metric"]["pick"]), ("normal", "last"))

@@ -109,5 +109,5 @@ def row(trick):
 
 class Manual(unittest.TestCase):
     def test_its_table_is_this_one(self):
-        manual = (ROOT / "docs" / "sandbox.md").read_text()
+        manual = (ROOT / "tests" / "gaming" / "README.md").read_text()
         self.assertIn("\n".join(map(row, TRICKS)), manual)

@@ -47,20 +47,43 @@ def _file(value: str) -> str:
 MEASURE = {
     "measure": Key(
         choice("wall_seconds", "cpu_seconds", "shared_core_seconds", "peak_rss_bytes"),
-        "The runner's own reading.",
+        "The runner's own reading. shared_core_seconds needs the namespaces tier with no "
+        "network, and a time that the benchmark prints there counts both sides. "
+        "peak_rss_bytes adds up the processes that run together, and is refused where the "
+        "platform cannot. On Windows it is committed memory, and cpu_seconds moves in "
+        "steps of about 16 ms.",
         None,
     )
 }
-PATH = Key(refined(text("a path like a.b[0]"), _path), "A path into JSON output.", None)
-NUMBER_PATTERN = Key(
-    refined(REGEX, _value_groups), "The value in one line, or a name and value in each.", None
+PATH = Key(
+    refined(text("a path like a.b[0]"), _path),
+    'A path into JSON, which may stand among log lines. The steps are a.b, ["a.b"], '
+    "[0], [-1], [name=value] and [*]. Unnamed numbers give their median, and items "
+    "with different names give a suite. Select by name rather than by index, since a "
+    "tool may leave a failed benchmark out.",
+    None,
 )
-TEXT_PATTERN = Key(refined(REGEX, _some_group), "The groups of all matching lines.", None)
+NUMBER_PATTERN = Key(
+    refined(REGEX, _value_groups),
+    "The one group of the one matching line; or a suite, from the groups name, value "
+    "and perhaps unit in each. With \\n? after the name, that may stand on the line "
+    "above. Lines of up to 1,000 characters are tried, and a leading ^ keeps that "
+    "quick. 7,845 is 7845; a decimal comma, or part of a number, is refused.",
+    None,
+)
+TEXT_PATTERN = Key(
+    refined(REGEX, _some_group),
+    "The groups of all matching lines, in order. At least one line must match.",
+    None,
+)
 OPTIONS = {
     "file": Key(
-        refined(text('"{out}" or a path'), _file), "Read this file, not standard output.", None
+        refined(text('"{out}" or a path'), _file),
+        "Read this file instead of standard output: {out}, which must then be in argv, or "
+        "a path in the workspace. Either is UTF-8, and at most 16 MiB.",
+        None,
     ),
-    "pick": Key(choice("last"), "Take the last of several matching lines.", None),
+    "pick": Key(choice("last"), "Take the last of several matching lines or JSON objects.", None),
 }
 NAME = {"name": PATH._replace(meaning="The field that names each item of a path.")}
 
