@@ -38,7 +38,8 @@ FLAGS = {
     "retry": (None, "spend a round on a tree that has had one"),
     "round": ("N", "the round's number"),
     "head": ("SHA256", "a head kept elsewhere, to expose a rollback or rewrite"),
-    "patch": ("FILE", "write a patch against the baseline, for git apply"),
+    "against": ("N|DIR", "the round or checkout that the patch starts from, not the baseline"),
+    "patch": ("FILE", "write a patch, for git apply"),
     "tree": ("DIR", "a whole tree"),
     "with-holdout": (None, "put holdout.paths in the tree too; keep that one from the agent"),
     "out": ("FILE", "the file to write, which must be new"),
@@ -92,7 +93,7 @@ COMMANDS = {
     ),
     "export": (
         "write the incumbent, or any round, as a patch or a tree",
-        "state [round] patch|tree [with-holdout]",
+        "state [round] [against] patch|tree [with-holdout]",
         "--state ../state --patch ../winner.patch",
     ),
     "report": (

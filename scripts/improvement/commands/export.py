@@ -1,4 +1,4 @@
-"""`export`: a round's tree, or its patch against the baseline."""
+"""`export`: a round's tree, or the patch that leads to it from another tree."""
 
 import os
 from itertools import chain
@@ -6,66 +6,83 @@ from itertools import chain
 from improvement.audit.checksums import check_history
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import within
+from improvement.changes.change import Change
 from improvement.changes.patch import file_patch
+from improvement.round.checkout import read_checkout
 from improvement.state.campaign import Campaign
 from improvement.state.records import MANIFEST, distrusting, record_of
 from improvement.state.store import Store, kept_files
 from improvement.trees import safety
 from improvement.trees.snapshot import Delta, Snapshot, is_file
-from improvement.views import output
-
-_REFUSED = "refused for its scope, so only the name and hash were kept"
-_HOLDOUT = "the holdout, which --with-holdout adds"
-_UNSTORED = "never stored, as Git ignores it or it holds credentials; copy it from the baseline"
+from improvement.views import exported, output
 
 
 def run(
-    state: str, round: int | None, patch: str | None, tree: str | None, with_holdout: bool
+    state: str,
+    round: int | None,
+    against: str | None,
+    patch: str | None,
+    tree: str | None,
+    with_holdout: bool,
 ) -> Json:
+    if against and tree:
+        raise Stop("usage", "--against says where a patch starts; give --patch, not --tree")
+    start = int(against) if against and against.isascii() and against.isdigit() else against
     campaign = Campaign(state)
-    standing = campaign.checked_summary() if round is None else campaign.summary_after(round)
+    whole = round is None or against  # only the whole chain shows which wins a patch would undo
+    standing = campaign.checked_summary() if whole else campaign.summary_after(round or 0)
     check_history(campaign, map(campaign.record, range(1, standing.records + 1)), {})
     if round is None:
-        if not standing.incumbent:
+        if not (standing.incumbent or against):
             raise Stop("no_incumbent", "no round has been accepted; choose one with --round")
-        round = standing.incumbent.round
+        round = standing.control
     with distrusting(MANIFEST):
-        store = Store(campaign)
+        store = Store(campaign, os.path.realpath(start) if isinstance(start, str) else None)
         safety.check_contained(store.snapshot({}), MANIFEST)
+    since = read_checkout(store) if isinstance(start, str) else _tree_of(store, start or 0)
+    delta = _tree_of(store, round)
     with distrusting(record_of(round)):
-        delta = campaign.delta(round)
-        safety.check_contained(store.snapshot(delta), record_of(round))
-        kept = kept_files(campaign.frozen, delta)
-        refused = [path for path, entry in delta.items() if is_file(entry) and path not in kept]
-        left_out = {_REFUSED: refused}
+        refused = _refused(store, delta, since)
+        left_out, remarks = {exported.REFUSED: refused}, []
         if patch:
-            delta = {path: delta[path] for path in delta.keys() - refused}
-            _write_patch(store, delta, patch)
+            changes = [c for c in store.changes(delta, since) if c.path not in refused]
+            if isinstance(start, int) and (unknown := _refused(store, since, delta)):
+                raise exported.cannot_start_from(start, unknown)
+            remarks = exported.of_patch(store, changes, round, start)
+            _write_patch(store, changes, patch)
         elif tree:
             holdout = [] if with_holdout else campaign.contract.holdout_paths
-            left_out[_HOLDOUT] = [path for path in store.base if within(path, holdout)]
-            left_out[_UNSTORED] = [path for path in store.unstored if not within(path, holdout)]
+            left_out[exported.HOLDOUT] = [path for path in store.base if within(path, holdout)]
+            left_out[exported.UNSTORED] = [p for p in store.unstored if not within(p, holdout)]
             absent = dict.fromkeys(chain(*left_out.values()))
             _write_tree(store, store.snapshot(delta | absent), tree)
-    written = {"patch": patch, "files": len(delta)} if patch else {"tree": tree}
+    written = {"patch": patch, "files": len(changes)} if patch else {"tree": tree}
     verdict = {"verdict": campaign.record(round).status} if round else {}
-    said = {"reason": _explain(left_out)} if any(left_out.values()) else {}
+    remarks += exported.left_out(left_out)
+    said = {"reason": "; ".join(remarks)} if remarks else {}
     return {"status": "ok", **said, "round": round} | verdict | written | {"head": standing.head}
 
 
-def _explain(left_out: dict[str, list[str]]) -> str:
-    def part(why: str, paths: list[str]) -> str:
-        if why == _HOLDOUT:  # the names of its files may give it away
-            return why
-        more = f" and {len(paths) - 1} more" if paths[1:] else ""
-        return f"{paths[0]}{more} ({why})"
-
-    return "left out: " + "; ".join(part(why, paths) for why, paths in left_out.items() if paths)
+def _tree_of(store: Store, round: int) -> Delta:
+    with distrusting(record_of(round)):
+        delta = store.campaign.delta(round)
+        safety.check_contained(store.snapshot(delta), record_of(round))
+        return delta
 
 
-def _write_patch(store: Store, delta: Delta, file: str) -> None:
-    safety.check_names(delta, for_windows=False)  # git judges for its own system
-    patches = (file_patch(change, complete=True).text for change in store.changes(delta))
+def _refused(store: Store, delta: Delta, other: Delta) -> list[str]:
+    """Files of a round's that have no stored content, unless the other tree has them too."""
+    kept = kept_files(store.campaign.frozen, delta)
+    return [
+        path
+        for path, entry in delta.items()
+        if is_file(entry) and path not in kept and entry != other.get(path)
+    ]
+
+
+def _write_patch(store: Store, changes: list[Change], file: str) -> None:
+    safety.check_names((c.path for c in changes), for_windows=False)  # git judges for its system
+    patches = (file_patch(change, complete=True).text for change in changes)
     output.write_file(file, patches, store.campaign.folder)
 
 
