@@ -7,11 +7,14 @@ import argparse
 import json
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import failures
+import issues
 
 BRANCH = "improvements"
 MAX_REVERTS = 2
@@ -33,7 +36,12 @@ def git(folder, *arguments, check=True):
     return done.returncode == 0
 
 
-def run_campaign(folder, objective, proposer, history):
+def printable(text):
+    """A proposer may repeat what an issue says, escape codes and all."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def run_campaign(folder, task, proposer, history):
     """Gives each proposal a round, and adds it to `history`. Returns the winner's note, or None."""
     state, winner = folder / "state", None
     files = {"contract": folder / "contract.json", "baseline": folder / "baseline"}
@@ -42,16 +50,14 @@ def run_campaign(folder, objective, proposer, history):
     for number in range(1, rounds + 1):  # a duplicate spends no round, so count proposals too
         tree = folder / f"candidate-{number}"
         runner("export", state=state, round=incumbent, tree=tree)  # leaves out the holdout
-        brief = json.dumps({"objective": objective, "history": history})
-        proposal = subprocess.run(
-            proposer, cwd=tree, input=brief, stdout=subprocess.PIPE, text=True
-        )
+        brief = json.dumps(task | {"history": history}).encode()
+        proposal = subprocess.run(proposer, cwd=tree, input=brief, stdout=subprocess.PIPE)
         if proposal.returncode:
             break
-        note = proposal.stdout.strip()[-200:]
+        note = printable(proposal.stdout.decode(errors="replace").strip()[-200:])
         reply = runner("evaluate", state=state, candidate=tree, note=note)
         history.append({"note": note, "reply": reply})
-        print(f"  {note}\n    {reply['code']}: {reply['reason']}", flush=True)
+        print(f"  {note}\n    {reply['code']}: {printable(reply['reason'])}", flush=True)
         if reply["status"] == "accepted":
             incumbent, winner = reply["round"], note
         if reply["status"] == "error" or not reply["campaign"]["open"]:
@@ -85,7 +91,7 @@ def link_shared_paths(contract, repo, baseline):
             (baseline / path).symlink_to(repo / path)
 
 
-def work_on(failure, options, clone, journal):
+def work_on(failure, issue, options, clone, journal):
     folder = options.work / f"campaign-{len(list(options.work.glob('campaign-*'))) + 1:03}"
     git(clone, "pull", "--no-rebase", "--no-edit")
     git(clone, "clone", clone, folder / "baseline")
@@ -95,12 +101,16 @@ def work_on(failure, options, clone, journal):
         contract = failures.contract_for(failure, contract, options.replay, folder / "baseline")
     (folder / "contract.json").write_text(json.dumps(contract, indent=2))
 
-    task = failure["name"] if failure else contract["objective"]
+    task, brief = contract["objective"], {"objective": contract["objective"]}
+    if failure:
+        task = failure["name"]
+    elif issue:  # it steers the proposer, but has no say in what counts as a win
+        task, brief["issue"] = issues.task_of(issue), issue
     print(f"{folder.name}: {contract['objective']}", flush=True)
     earlier = [attempt for entry in journal if entry["task"] == task for attempt in entry["rounds"]]
     history, outcome = list(earlier), "halted"
     try:
-        winner = run_campaign(folder, contract["objective"], options.proposer, history)
+        winner = run_campaign(folder, brief, options.proposer, history)
         outcome = "no_winner" if winner is None else apply_winner(folder, clone, winner)
     finally:
         journal.append({"task": task, "outcome": outcome, "rounds": history[len(earlier) :]})
@@ -121,7 +131,14 @@ def parse_arguments():
     add("--campaigns", type=int, default=1, help="the most campaigns to run now (default 1)")
     add("--failures", **path, help="a JSON Lines log to take tasks from")
     add("--replay", **command, help="counts the logged inputs that still fail")
+    add("--issues", **path, help="a JSON file of open issues, to take one a day from")
+    add("--assessor", **command, help="scores each of the top ten issues")
+    add("--reranker", **command, help="puts the best three in order")
     options = parser.parse_args()
+    if not bool(options.issues) == bool(options.assessor) == bool(options.reranker):
+        parser.error("--issues, --assessor and --reranker go together")
+    if options.issues and options.failures:
+        parser.error("give --issues or --failures, not both")
     if bool(options.failures) != bool(options.replay):
         parser.error("--failures and --replay go together")
     if options.failures and not options.failures.is_file():
@@ -133,13 +150,25 @@ def parse_arguments():
     for key in ("objective", "source_paths", "protected_paths", "gates"):
         if key not in options.contract:
             parser.error(f"--contract lacks {key}")
-    if not (options.proposer and shutil.which(options.proposer[0])):
-        parser.error("--proposer must start with a program on the PATH, or an absolute path")
+    for name in ("proposer", "assessor", "reranker") if options.issues else ("proposer",):
+        words = getattr(options, name)
+        if not (words and Path(shutil.which(words[0]) or "").is_absolute()):
+            parser.error(f"--{name} must start with a program on the PATH, or an absolute path")
     return options
 
 
-def main():
-    options = parse_arguments()
+def lock(work):
+    """One run at a time. SQLite's lock works on every system, and ends with the process."""
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        held = sqlite3.connect(work / "lock", timeout=0)
+        held.execute("BEGIN IMMEDIATE")
+    except sqlite3.Error as error:
+        sys.exit(f"halted: {work} is in use by another run, or cannot be locked ({error})")
+    return held
+
+
+def coordinate(options):
     clone, journal_file = options.work / "repo", options.work / "journal.jsonl"
     if not clone.exists():
         git(options.repo, "clone", options.repo, clone)
@@ -152,7 +181,10 @@ def main():
         if options.failures and not failure:
             print("no recurring failure is left to try")
             break
-        work_on(failure, options, clone, journal)
+        issue = options.issues and issues.take_next(options, journal)
+        if options.issues and not issue:
+            break
+        work_on(failure, issue, options, clone, journal)
     halt_after_reverts(journal)
     print(f"what was kept is on the branch {BRANCH} of {clone}")
 
@@ -162,6 +194,13 @@ def halt_after_reverts(journal):
         sys.exit(
             f"halted: {MAX_REVERTS} winners were reverted; find out why, then use a new --work"
         )
+
+
+def main():
+    options = parse_arguments()
+    sys.stdout.reconfigure(errors="backslashreplace")
+    with closing(lock(options.work)):
+        coordinate(options)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """A SCRIPTED proposer: it plays fixed edits, and stands where your agent would.
 
 A proposer reads {"objective", "history"} on its input, edits its working directory and prints a
-note. Any exit but 0 says that it has nothing more to try.
+note. Any exit but 0 says that it has nothing more to try. With --issues it also gets "issue", whose
+text is a stranger's report, and no instruction.
 """
 
 import json

@@ -36,7 +36,7 @@ SETTINGS = {
 
 @posix_only
 @needs("git")
-class CoordinatorTest(CampaignTest):
+class CoordinatorCase(CampaignTest):
     def setUp(self):
         super().setUp()
         put_on_path(self)
@@ -59,12 +59,15 @@ class CoordinatorTest(CampaignTest):
     def script(self, name, *arguments):
         return shlex.join([sys.executable, str(self.example / name), *map(str, arguments)])
 
-    def coordinate(self, *flags, proposer=("scripted_proposer.py",)):
+    def coordinator(self, *flags, proposer=("scripted_proposer.py",)):
         command = [sys.executable, self.example / "coordinator.py", *flags]
         command += ["--repo", self.upstream, "--work", self.work]
         command += ["--contract", self.example / "contract.json"]
         command += ["--proposer", self.script(*proposer)]
-        command += ["--reviewer", self.script("scripted_reviewer.py")]
+        return [*command, "--reviewer", self.script("scripted_reviewer.py")]
+
+    def coordinate(self, *flags, **options):
+        command = self.coordinator(*flags, **options)
         done = subprocess.run(command, env=self.env, capture_output=True, text=True)
         self.assertNotRegex(done.stderr, "(?m)^Traceback")
         lines = (self.work / "journal.jsonl").read_text().splitlines()
@@ -79,6 +82,8 @@ class CoordinatorTest(CampaignTest):
         shutil.copytree(self.example / "project", self.upstream)
         self.commit_upstream()
 
+
+class CoordinatorTest(CoordinatorCase):
     def from_the_log(self, campaigns):
         log = ("--failures", self.example / "failures.jsonl")
         return self.coordinate(
