@@ -1,7 +1,7 @@
 """Tasks from the JSON that `gh issue list --json` writes.
 
-Anyone can write an issue, so its text is only ever JSON on a command's input. It never reaches a
-command line, a file name, the contract or the reviewer.
+Anyone can write an issue, so its text is only ever passed on as JSON on a command's input, and
+never in a command line, a file name or the contract.
 """
 
 import json
