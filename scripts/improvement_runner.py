@@ -31,7 +31,7 @@ FLAGS = {
     "contract": ("FILE", "the contract, as JSON"),
     "baseline": ("DIR", "the checkout to improve on"),
     "state": ("DIR", "the campaign's state directory"),
-    "parent": ("DIR", "the state directory of the campaign that this one follows"),
+    "parent": ("DIR", "the campaign to go on with; a --baseline beside it makes a rebase"),
     "candidate": ("DIR", "the changed checkout; the baseline's own, if you edit in place"),
     "note": ("TEXT", "what this candidate tries, for the record"),
     "author": ("NAME", "who made it, for the record"),
@@ -62,8 +62,8 @@ COMMANDS = {
         "--contract ../contract.json --baseline . --fix",
     ),
     "init": (
-        "freeze a contract and a baseline",
-        "contract baseline state [parent]",
+        "freeze a contract and a baseline, or go on from an earlier campaign",
+        "[contract] [baseline] state [parent]",
         "--contract ../contract.json --baseline . --state ../state",
     ),
     "screen": (

@@ -131,7 +131,7 @@ class ReportTest(ReportCase):
         parent, self.state = self.state, self.root / "next"
         self.init(work(5), "--parent", parent, benchmark=signed | {"min_absolute_gain": 1})
         for form in (Page(self.report(".html")).text, self.report(".md")):
-            self.assert_says(form, "No round has finished yet", "benchmark.min_absolute_gain")
+            self.assert_says(form, "Generation 1 won with", "benchmark.min_absolute_gain")
             self.assert_says(form, report.head, "round 1, 15 better than its baseline")
         self.expect(self.ask("report", "--out", self.root / "report.md"), "exists")
         reply = self.ask("report", "--out", self.root / "report.pdf")

@@ -1,6 +1,5 @@
 """The part of `verify` that other commands repeat: is every pinned file as it was recorded?"""
 
-import os
 import time
 from collections.abc import Iterable
 
@@ -8,8 +7,8 @@ from improvement.audit import files
 from improvement.base import disk
 from improvement.model.record import Record, Summary
 from improvement.state.campaign import Campaign
-from improvement.state.records import ARCHIVE, OBJECTS, corrupt, round_folder
-from improvement.state.store import kept_files
+from improvement.state.records import ARCHIVE, corrupt, record_of
+from improvement.state.store import kept_files, object_of
 from improvement.trees.snapshot import digest_of
 
 Stamps = dict[str, tuple[int, int, int]]  # how each file looked when it last matched its checksum
@@ -35,6 +34,8 @@ def check_recent(campaign: Campaign, summary: Summary) -> None:
     """The chain, the newest round and the incumbent's; of the baseline's archive, only the size."""
     campaign.check_links(summary)
     for number in {summary.records, summary.control} - {0}:
+        if inherited := campaign.frozen.files.get(record_of(number)):
+            files.check_file(campaign, record_of(number), inherited)
         for name, digest in _pinned_by(campaign, campaign.record(number)).items():
             files.check_file(campaign, name, digest)
     info = disk.lstat(campaign.path(ARCHIVE))
@@ -43,7 +44,7 @@ def check_recent(campaign: Campaign, summary: Summary) -> None:
 
 
 def _pinned_by(campaign: Campaign, record: Record) -> dict[str, str]:
-    folder = round_folder(record.round)
-    entries = kept_files(campaign.frozen, record.candidate.changes).values()
-    pinned = {f"{folder}/{os.path.basename(name)}": sha for name, sha in record.files.items()}
-    return pinned | {f"{OBJECTS}/{digest_of(e)}": digest_of(e) for e in entries}
+    """`frozen.json` pins the objects of an inherited round."""
+    is_own = record.round > campaign.start.records
+    entries = kept_files(campaign.frozen, record.candidate.changes).values() if is_own else []
+    return files.of_round(campaign, record) | {object_of(e): digest_of(e) for e in entries}

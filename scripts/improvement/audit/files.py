@@ -61,23 +61,40 @@ def check_baseline(store: Store) -> None:
         raise corrupt(ARCHIVE, "does not hold the tree that the manifest describes")
 
 
+def is_withheld(campaign: Campaign, record: Record) -> bool:
+    """Only format 1 stored content that a child may not."""
+    return record.format == 1 and record.round in campaign.frozen.withheld
+
+
+def of_round(campaign: Campaign, record: Record) -> dict[str, str]:
+    """The patch and the logs, each with its SHA-256."""
+    names = record.files.keys() - ({PATCH} if is_withheld(campaign, record) else set())
+    folder = round_folder(record.round)
+    return {f"{folder}/{os.path.basename(name)}": record.files[name] for name in sorted(names)}
+
+
 def check_round_files(campaign: Campaign, record: Record, *, is_open: bool) -> None:
     folder = round_folder(record.round)
-    for name, digest in record.files.items():
-        check_file(campaign, f"{folder}/{os.path.basename(name)}", digest)
+    for name, digest in of_round(campaign, record).items():
+        check_file(campaign, name, digest)
     if not is_open:  # an open round's logs are not recorded yet
         for name in sorted(set(listing(campaign, folder)) - {RECORD, OPEN, *record.files}):
             raise corrupt(f"{folder}/{name}", "is not part of the round's record", "remove it")
 
 
-def check_change(store: Store, record: Record, name: str, objects: dict[str, int]) -> None:
-    """`name` is the record's file; `objects` has the size of each sound object."""
+def check_tree(store: Store, record: Record, name: str) -> None:
+    """`name` is the record's file."""
     delta = record.candidate.changes
     check_contained(Snapshot({}, delta), name)
     if store.fingerprint(delta) != record.candidate.tree:
         raise corrupt(name, "lists changes that do not give its tree")
     if record.changed.files != len(delta):
         raise corrupt(name, "miscounts its changes")
+
+
+def check_content(store: Store, record: Record, name: str, objects: dict[str, int]) -> None:
+    """`objects` has the size of each sound object."""
+    delta = record.candidate.changes
     for path, entry in kept_files(store.campaign.frozen, delta).items():
         if digest_of(entry) not in objects:
             problem = f"is missing ({path} of round {record.round})"

@@ -19,8 +19,11 @@ _CLOCK_TICK = 0.02  # the budget's clock is this coarse on Windows
 
 
 class Replay:
-    def __init__(self, store: Store, record: Record, before: Summary) -> None:
-        """`before` is the campaign's summary up to this round."""
+    def __init__(
+        self, store: Store, record: Record, before: Summary, withheld: bool = False
+    ) -> None:
+        """`before` sums up the rounds before. Of a `withheld` tree, only some files are stored."""
+        self.withheld = withheld
         self.store, self.record, self.before = store, record, before
         self.frozen, self.contract = store.campaign.frozen, store.campaign.contract
         self.folder = round_folder(record.round)
@@ -169,7 +172,10 @@ class Replay:
         candidate, incumbent = self.record.candidate, self.before.incumbent
         if not (delta := candidate.changes) or (incumbent and candidate.tree == incumbent.tree):
             return "unchanged"
-        refusal = policy.refusal(self.frozen, self.store.snapshot(delta), self.store.changes(delta))
+        changes = self.store.changes(delta)
+        if self.withheld and not policy.check_scope(self.contract, changes):
+            return "policy" if self.record.code == "policy" else None  # that would take its content
+        refusal = policy.refusal(self.frozen, self.store.snapshot(delta), changes)
         return refusal.code if refusal else None
 
     def _passed(self, check: Check) -> bool:

@@ -46,7 +46,7 @@ def check(frozen: Json) -> None:
             raise Stop(
                 "runner_drift",
                 f"this campaign was frozen with the runner's {key} {frozen[key]:.16}, and this is "
-                f"{found:.16}; use that runner, or start a new campaign with `init --parent`",
+                f"{found:.16}; use that runner, or go on with `init --parent`",
             )
 
 

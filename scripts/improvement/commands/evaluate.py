@@ -1,7 +1,6 @@
 """`evaluate`: the lock, the runner, the ledger and the budget, and then one round."""
 
 from improvement.audit.checksums import check_history
-from improvement.base import identity
 from improvement.base.errors import Json, Stop
 from improvement.round.clock import Clock
 from improvement.round.context import open_context
@@ -10,7 +9,7 @@ from improvement.round.play import referee
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.ledger import Ledger
-from improvement.views import progress, replies
+from improvement.views import going_on, progress, replies
 
 
 def run(state: str, candidate: str, note: str | None, author: str | None, retry: bool) -> Json:
@@ -18,19 +17,20 @@ def run(state: str, candidate: str, note: str | None, author: str | None, retry:
     frozen, limits = campaign.frozen, campaign.contract.limits
     book = Ledger(campaign)
     clock = Clock([book.report, progress.show])
-    identity.check(frozen.runner)
-    launcher = start_launcher(frozen)
+    going_on.check_runner(campaign)
+    launcher, commit = start_launcher(frozen), None
     book.recover()
     try:
         if limit := summary.spent(book.state, limits):
-            raise Stop(limit, f"limits.{limit} has ended this campaign; see `init --parent`")
+            raise Stop(limit, going_on.spent(limit))
         clock.allow(limits.wall_seconds - book.state.seconds)
         parts = campaign, frozen, book.state, candidate, launcher, clock, book.log
         with open_context("round", *parts) as context:
             cache, key = context.cache, campaign.frozen_head
             sound = check_history(campaign, book.records, cache.take("evidence", key) or {})
             cache.save("evidence", key, sound)
-            reply = replies.of_round(referee(context, book, note, author, retry))
+            record = referee(context, book, note, author, retry)
+            reply, commit = replies.of_round(record), record.candidate.git_commit
     except Stop as stop:
         reply = replies.of_stop(stop)
-    return reply | replies.standing(book.state, limits)
+    return going_on.pointed(reply, campaign, commit) | replies.standing(book.state, limits)

@@ -11,7 +11,7 @@ from improvement.changes.patch import file_patch
 from improvement.round.checkout import read_checkout
 from improvement.state.campaign import Campaign
 from improvement.state.records import MANIFEST, distrusting, record_of
-from improvement.state.store import Store, kept_files
+from improvement.state.store import Store
 from improvement.trees import safety
 from improvement.trees.snapshot import Delta, Snapshot, is_file
 from improvement.views import exported, output
@@ -72,11 +72,10 @@ def _tree_of(store: Store, round: int) -> Delta:
 
 def _refused(store: Store, delta: Delta, other: Delta) -> list[str]:
     """Files of a round's that have no stored content, unless the other tree has them too."""
-    kept = kept_files(store.campaign.frozen, delta)
     return [
         path
         for path, entry in delta.items()
-        if is_file(entry) and path not in kept and entry != other.get(path)
+        if is_file(entry) and not store.has_object(path, entry) and entry != other.get(path)
     ]
 
 

@@ -1,19 +1,85 @@
-"""`init`: a new campaign."""
+"""`init`: a new campaign, or the next generation of one."""
 
-from improvement.base.errors import Json
+import os
+
+from improvement.audit.walk import Audit
+from improvement.base import disk, locks
+from improvement.base.errors import Json, Stop
+from improvement.model.codec import encode
 from improvement.round.freeze import freeze, pairs_to_win, read_contract
+from improvement.round.going_on import go_on
+from improvement.state import lineage
 from improvement.state.campaign import Campaign
-from improvement.views import replies
+from improvement.state.records import LOCK
+from improvement.views import going_on, progress, replies
 
 
-def run(contract: str, baseline: str, state: str, parent: str | None) -> Json:
-    terms = read_contract(contract)
-    files, pairs = freeze(terms, baseline, state, parent), pairs_to_win(terms, "benchmark")
-    campaign = Campaign(state)
-    return {
+def run(contract: str | None, baseline: str | None, state: str, parent: str | None) -> Json:
+    if not (parent or (contract and baseline)):
+        raise Stop(
+            "usage", "give --contract and --baseline for a new campaign, or --parent to go on"
+        )
+    terms, doubt = read_contract(contract) if contract else None, ""
+    earlier = _sound_parent(parent, state) if parent else None
+    terms = terms or (earlier.contract if earlier else None)
+    assert terms
+    if baseline:
+        files = freeze(terms, baseline, state, earlier)
+    else:
+        assert earlier
+        files, doubt = go_on(earlier, terms, state, progress.show)
+    campaign, pairs = Campaign(state), pairs_to_win(terms, "benchmark")
+    reply = {
         "status": "ready",
         "reason": f"{files} files frozen; a win will take at least {pairs} pairs",
         "files": files,
         "least_pairs": pairs,
         "sandbox": campaign.frozen.sandbox,
-    } | replies.standing(campaign.summary(), terms.limits)
+    }
+    if earlier:
+        reply |= _descent(campaign, doubt)
+    return reply | replies.standing(campaign.summary(), terms.limits)
+
+
+def _sound_parent(folder: str, state: str) -> Campaign:
+    """Its lock stays shared until this process ends, so that no round begins in it meanwhile."""
+    if disk.relative_to(os.path.realpath(state), os.path.realpath(folder)):
+        raise Stop(
+            "bad_state", f"{state} lies in the parent; give --state a new directory beside it"
+        )
+    try:
+        parent = Campaign(folder)
+        if parent.has(LOCK) and locks.acquire(parent.path(LOCK), shared=True) is None:
+            raise Stop("locked", "a round is running; wait for it to end")
+        for file, reason in Audit(parent).damage.items():
+            raise Stop("corrupt", reason, file=file)
+    except Stop as stop:
+        reason = stop.reason.replace("check --state", "check --parent")
+        raise Stop(stop.code, f"in the parent, {reason}", **stop.details) from None
+    return parent
+
+
+def _descent(campaign: Campaign, doubt: str) -> Json:
+    """`doubt` is why the incumbent had to win again, if it had to."""
+    parent, state = campaign.frozen.lineage[-1], campaign.summary()
+    reply: Json = {
+        "generation": len(campaign.frozen.lineage) + 1,
+        "false_accept_bound": lineage.false_accept_bound(campaign.frozen),
+        "incumbent": state.control or None,
+    }
+    if not parent.continued:
+        facts = {"baseline_is_parents_best": parent.baseline_is_its_best}
+        return reply | facts | {"reason": going_on.new_baseline(parent)}
+    if not parent.incumbent:
+        return reply | {"reason": "the baseline is the same, and the parent had no incumbent"}
+    name = f"round {parent.incumbent.round}"
+    if not doubt:
+        return reply | {"reason": f"{name} passed the gates again, and is still the incumbent"}
+    again = campaign.record(state.records)
+    reply["again"] = {"round": again.round, "code": again.code} | replies.figures(state.recent[-1])
+    reply |= {"failure": encode(again.failure)} if again.failure else {}
+    said = f"{name} had to win again, as {doubt}, and"
+    if state.incumbent:
+        return reply | {"reason": f"{said} did so in round {again.round}: {again.reason}"}
+    lost = f"the baseline is the control, and `export --round {parent.incumbent.round}` has it"
+    return reply | {"reason": f"{said} did not: {lost}. Round {again.round} says: {again.reason}"}

@@ -1,6 +1,5 @@
 """`screen`: a look at a candidate, off the record."""
 
-from improvement.base import identity
 from improvement.base.errors import Json
 from improvement.changes.patch import write_patch
 from improvement.model.record import Outcome
@@ -13,12 +12,12 @@ from improvement.round.ready import ready_candidate, ready_control, ready_warm_c
 from improvement.state.campaign import Campaign
 from improvement.verdict import plan
 from improvement.verdict.rules import screen_rule
-from improvement.views import progress, replies
+from improvement.views import going_on, progress, replies
 
 
 def run(state: str, candidate: str, gates_only: bool) -> Json:
     campaign = Campaign(state)
-    identity.check(campaign.frozen.runner)
+    going_on.check_runner(campaign)
     launcher, clock = start_launcher(campaign.frozen), Clock([progress.show])
     parts = campaign, campaign.frozen, campaign.summary(), candidate, launcher, clock
     with open_context("look", *parts) as context:

@@ -1,20 +1,21 @@
 """`status`: where a campaign stands."""
 
-import json
-
 from improvement.audit.checksums import check_recent
+from improvement.base import identity
 from improvement.base.errors import Json, Stop
+from improvement.base.paths import within
 from improvement.model import codec
-from improvement.model.frozen import ContractChange, Generation
+from improvement.model.frozen import Frozen
 from improvement.model.record import Brief, Record, Summary
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import record_of
 from improvement.verdict import phrases, plan
 from improvement.verdict.rules import baseline_rule
-from improvement.views import replies, size, table, text
+from improvement.views import going_on, replies, size, table, text
 
 _MOST_VERSIONS = 6  # the report has all
+_MOST_PATHS = 8
 
 
 def run(state: str, round: int | None) -> Json:
@@ -44,20 +45,61 @@ def _look(campaign: Campaign, number: int | None) -> Json:
     elif "waited" in (progress := campaign.progress(state.records + 1)) and campaign.busy():
         reply = {"status": "running", "progress": replies.rounded(progress)}  # not yet opened
     if limit := summary.spent(state, limits):
-        reply = {"status": "stopped", "code": limit}
+        reply = {"status": "stopped", "code": limit, "reason": going_on.spent(limit)}
+    try:
+        identity.check(campaign.frozen.runner)
+    except Stop as stop:
+        reply |= {"reason": stop.reason, "runner_drift": True}
+    reply = going_on.pointed(reply, campaign)
     winner = campaign.record(state.control) if state.incumbent else None
     reply |= {
         "objective": size.clip(campaign.contract.objective, 120),
+        **_terms(campaign, state),
         "incumbent": winner and _incumbent(winner),
         "sandbox": state.sandbox or campaign.frozen.sandbox,
         "recent": [_brief(round) for round in state.recent],
     }
-    if lineage := campaign.frozen.lineage:
-        reply["lineage"] = _lineage(lineage)
+    if earlier := _earlier(campaign.frozen):
+        reply["earlier"] = earlier
+    if campaign.frozen.lineage:
+        reply["lineage"] = going_on.of_lineage(campaign.frozen, state)
     reply |= replies.standing(state, limits)
-    while len(reply["recent"]) > 1 and size.size(reply) >= size.STATUS_LIMIT:
-        del reply["recent"][0]
-    return reply | {size.FOR_PEOPLE: _for_people(campaign, state, winner)}
+    people = _for_people(campaign, state, winner)
+    while size.size(reply) >= size.STATUS_LIMIT:
+        longer = max(earlier, reply["recent"], key=len)
+        if len(longer) < 2:
+            break
+        losers = (brief for brief in longer[:-1] if brief["code"] != "gain_proven")
+        longer.remove(next(losers, earlier[0]) if longer is earlier else longer[0])
+    return reply | {size.FOR_PEOPLE: people}
+
+
+def _terms(campaign: Campaign, state: Summary) -> Json:
+    """What an agent needs to know before it changes anything."""
+    contract = campaign.contract
+    allowed, benchmark = contract.allowed_changes, contract.benchmark
+    protected = [path for path in contract.protected_paths if within(path, allowed)]
+    rule = plan.proof(contract, "benchmark", state).rule
+    return {
+        "baseline": campaign.frozen.baseline.path,
+        "allowed_changes": going_on.few(allowed, _MOST_PATHS),
+        **({"protected_paths": going_on.few(protected, _MOST_PATHS)} if protected else {}),
+        "measure": table.metric_name(benchmark),
+        "direction": benchmark.direction,
+        "minimum": {"relative" if rule.relative else "absolute": rule.minimum},
+    }
+
+
+def _earlier(frozen: Frozen) -> list[Json]:
+    """The last winners and the last rounds on earlier baselines. `recent` has this baseline's."""
+    rebased = [n for n, generation in enumerate(frozen.lineage, 1) if not generation.continued]
+    generations = enumerate(frozen.lineage[: max(rebased, default=0)], 1)
+    rounds = [(number, brief) for number, generation in generations for brief in generation.notes]
+    won = [round for round in rounds if round[1].code == "gain_proven"]
+    shown = sorted(
+        {*won[-summary.RECENT :], *rounds[-summary.RECENT :]}, key=lambda r: (r[0], r[1].round)
+    )
+    return [{"generation": number} | _brief(brief) for number, brief in shown]
 
 
 def _incumbent(winner: Record) -> Json:
@@ -107,26 +149,3 @@ def _detail(record: Record) -> Json:
         about["versions"] = dict(list(record.versions.items())[:_MOST_VERSIONS])
     known = {key: codec.encode(value) for key, value in about.items() if value not in (None, {})}
     return replies.of_round(record) | known
-
-
-def _interest(change: ContractChange) -> tuple[bool, bool]:
-    """Thresholds first, as they are what an auditor looks for; budgets last."""
-    is_budget = change.key.startswith(("limits", "objective"))
-    return is_budget, not isinstance(change.was, int | float)
-
-
-def _lineage(lineage: list[Generation]) -> Json:
-    """The report has every generation and every change in full."""
-    parent = lineage[-1]
-    changes = [
-        size.clip(f"{c.key}: {json.dumps(c.was)} -> {json.dumps(c.now)}", 70)
-        if not c.key.startswith("holdout")
-        else f"{c.key}: changed"
-        for c in sorted(parent.contract_changes, key=_interest)
-    ]
-    return {
-        "generation": len(lineage) + 1,
-        "parent_head": parent.head,
-        "parent_incumbent": parent.incumbent and parent.incumbent.round,
-        "contract_changes": changes[:4] + ([f"and {len(changes) - 4} more"] if changes[4:] else []),
-    }

@@ -24,8 +24,9 @@ def run(state: str, head: str | None) -> Json:
     audit = Audit(campaign)
     if audit.damage and audit.was_overtaken():
         audit = Audit(campaign)
-    heads, newest = [state.head for state in audit.summaries], audit.summaries[-1]
-    pinned = {"pinned_rounds": heads.index(head)} if head in heads else {}
+    heads = audit.heads | {state.head: state.records for state in audit.summaries}
+    newest = audit.summaries[-1]
+    pinned = {"pinned_rounds": heads[head]} if head and head in heads else {}
     if audit.damage:
         raise _damaged(audit.damage, audit.baseline_is_sound, audit.sound_rounds, **pinned)
     if head and not pinned:
@@ -33,8 +34,10 @@ def run(state: str, head: str | None) -> Json:
     reason = f"every checksum matches, and {newest.records} rounds were recomputed"
     if campaign.contract.env.pass_:
         reason += "; output in which a value of env.pass is masked was not read again"
-    if head and (later := newest.records - heads.index(head)):
+    if head and (later := newest.records - heads[head]):
         reason += f"; the last {later} came after the head that you gave"
+    if head in audit.heads:
+        reason += "; that head is an earlier generation's, so it does not pin today's contract"
     if campaign.has(round_folder(newest.records + 1)):
         reason += f"; round {newest.records + 1} is still open, or was cut off"
     return {

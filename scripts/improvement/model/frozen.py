@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from improvement.model.contract import Contract
-from improvement.model.record import Incumbent, Program
+from improvement.model.record import Brief, Incumbent, Program, Summary
 
 
 class Baseline(NamedTuple):
@@ -52,10 +52,13 @@ class Generation(NamedTuple):
     state: str
     objective: str
     head: str
-    rounds: int
+    rounds: int  # the number of its last
     incumbent: Incumbent | None
     baseline_is_its_best: bool
     contract_changes: list[ContractChange]
+    continued: bool = False  # the next kept its baseline, and holds its rounds
+    notes: list[Brief] = []  # noqa: RUF012 - of its own rounds; format 1 has none
+    protected_changes: list[str] = []  # noqa: RUF012 - the first few, in the next baseline
 
 
 class Frozen(NamedTuple):
@@ -73,6 +76,8 @@ class Frozen(NamedTuple):
     programs: dict[str, Program] = {}  # noqa: RUF012
     surroundings: Surroundings | None = None  # format 1 has none
     lineage: list[Generation] = []  # noqa: RUF012
+    inherited: Summary | None = None  # where a parent with the same baseline left off
+    withheld: list[int] = []  # noqa: RUF012 - inherited rounds whose patch must not be stored
     git_rules: GitRules | None = None  # format 1 has none
     unstored: list[str] = []  # noqa: RUF012 - files and folders that only the manifest has
     archive_bytes: int = 0

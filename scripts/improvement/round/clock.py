@@ -30,7 +30,7 @@ class Clock:
         return left
 
     def out_of_time(self) -> Stop:
-        reason = "limits.wall_seconds ran out before a verdict; `init --parent` starts afresh"
+        reason = "limits.wall_seconds ran out before a verdict; go on with `init --parent`"
         return Stop("wall_seconds", reason)
 
     def announce(self, stage: str, **figures: float) -> None:

@@ -112,7 +112,7 @@ def open_context(
     if summary.control:
         checkouts[summary.control] = campaign.record(summary.control).candidate.path
     private = [campaign.folder, *checkouts.values(), *filter(None, [checkout])]
-    private += [generation.state for generation in frozen.lineage[-1:]]
+    private += [generation.state for generation in frozen.lineage]
     repository = surroundings.enclosing_repository(frozen)
     with ExitStack() as stack:
         cache = CacheFolder(

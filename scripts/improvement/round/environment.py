@@ -138,7 +138,7 @@ def programs(frozen: Frozen, recorded: dict[str, Program]) -> dict[str, Program]
             raise Stop(
                 "toolchain_drift",
                 f"{name}, recorded as {was.path}, {problem}; "
-                "restore it, or start a new campaign with `init --parent`",
+                "restore it, or go on with `init --parent`",
             )
         if now:
             found[name] = now

@@ -31,9 +31,31 @@ def read_contract(file: str) -> Contract:
         raise Stop(stop.code, f"{os.path.basename(file)}: {stop.reason}", **stop.details) from None
 
 
-def freeze(contract: Contract, baseline: str, state: str, parent: str | None = None) -> int:
+def freeze(contract: Contract, baseline: str, state: str, parent: Campaign | None = None) -> int:
     """Returns the number of files in the baseline."""
     baseline, state = os.path.realpath(baseline), os.path.realpath(state)
+    frozen, scope, files = survey(contract, baseline, state)
+    new = ledger.NewCampaign(state, set(scope.unstored))
+    try:
+        manifest = dict(scan.entries(baseline, files, scope, new.store))
+        check_manifest(contract, manifest)
+        if parent:
+            generation = lineage.rebased(parent, frozen.contract, manifest)
+            frozen = frozen._replace(lineage=[*parent.frozen.lineage, generation])
+        new.finish(manifest, frozen)
+        new.publish()
+    except BaseException as error:
+        new.abandon()
+        if isinstance(error, Stop) and error.code == "out_of_scope":
+            raise Stop("bad_baseline", error.reason) from None
+        raise
+    return len(manifest)
+
+
+def survey(
+    contract: Contract, baseline: str, state: str
+) -> tuple[Frozen, Scope, list[tuple[str, str]]]:
+    """Checks the contract against the checkout, and lists the files with their kinds."""
     if not os.path.isdir(baseline):
         raise Stop("io", f"{baseline} is not a directory; give --baseline the root of a checkout")
     _check_pairs(contract)
@@ -46,23 +68,9 @@ def freeze(contract: Contract, baseline: str, state: str, parent: str | None = N
         for path in contract.allowed_changes
         if path != "." and scope.fate(path, os.path.isdir(f"{baseline}/{path}")) == "unstored"
     )
-    earlier = Campaign(parent) if parent else None
     for path in contract.sandbox.writable_outside:
         visibility.check_writable(path, [baseline, state])
-    frozen = _describe(contract, baseline, scope)
-    new = ledger.NewCampaign(state, set(scope.unstored))
-    try:
-        manifest = dict(scan.entries(baseline, files, scope, new.store))
-        _check_manifest(contract, manifest)
-        if earlier:
-            frozen = frozen._replace(lineage=lineage.descend(earlier, contract, manifest))
-        new.finish(manifest, frozen)
-    except BaseException as error:
-        new.abandon()
-        if isinstance(error, Stop) and error.code == "out_of_scope":
-            raise Stop("bad_baseline", error.reason) from None
-        raise
-    return len(manifest)
+    return _describe(contract, baseline, scope), scope, files
 
 
 def pairs_to_win(contract: Contract, key: str) -> int:
@@ -144,7 +152,7 @@ def _list_files(scope: Scope, baseline: str, state: str) -> list[tuple[str, str]
     return files
 
 
-def _check_manifest(contract: Contract, manifest: Manifest) -> None:
+def check_manifest(contract: Contract, manifest: Manifest) -> None:
     if not manifest:
         _refuse(["source_paths: they hold no file that is not ignored; check them, and `ignore`"])
     _refuse(mistyped_paths(contract.allowed_changes, manifest))

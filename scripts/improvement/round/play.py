@@ -27,10 +27,24 @@ def referee(
     delta = admit.take_candidate(context, check_baseline=True)
     if tried := book.tried.get(context.store.fingerprint(delta)):
         _refuse_duplicate(context, context.campaign.record(tried[0]), retry)
-    opening = book.open_round(_opening(context, delta, note, author), context.store)
+    assert context.checkout
+    commit, dirty = surroundings.git_state(context.checkout)
+    candidate = Candidate(context.checkout, commit, context.store.fingerprint(delta), delta, dirty)
+    return play(context, book, candidate, note, author, retry)
+
+
+def play(
+    context: Context,
+    book: Ledger,
+    candidate: Candidate,
+    note: str | None,
+    author: str | None,
+    retry: bool,
+) -> Record:
+    opening = book.open_round(_opening(context, candidate, note, author), context.store)
     try:
         try:
-            outcome = _play(context, delta, opening.note, retry)
+            outcome = _play(context, candidate.changes, opening.note, retry)
         finally:
             interrupts.hold()
     except (Exception, KeyboardInterrupt) as error:
@@ -130,10 +144,10 @@ def _accept(context: Context, candidate: Side) -> Outcome:
     return Outcome("gain_proven", plan.compared(won))
 
 
-def _opening(context: Context, delta: Delta, note: str | None, author: str | None) -> Record:
-    assert context.checkout
+def _opening(
+    context: Context, candidate: Candidate, note: str | None, author: str | None
+) -> Record:
     known = context.frozen.programs | context.summary.programs
-    commit, dirty = surroundings.git_state(context.checkout)
     return Record(
         note=output.masked(note, context.executor.secrets),
         author=output.masked(author, context.executor.secrets),
@@ -143,9 +157,7 @@ def _opening(context: Context, delta: Delta, note: str | None, author: str | Non
         sandbox=context.tier,
         rss_floor_bytes=context.executor.rss_floor_bytes,
         programs={name: now for name, now in context.programs.items() if name not in known},
-        candidate=Candidate(
-            context.checkout, commit, context.store.fingerprint(delta), delta, dirty
-        ),
+        candidate=candidate,
         machine=Machine(machine.processor(), machine.cores(), machine.load()),
     )
 

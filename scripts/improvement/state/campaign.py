@@ -32,14 +32,31 @@ T = TypeVar("T")
 
 
 class Campaign:
-    def __init__(self, folder: str) -> None:
-        self.folder = os.path.realpath(folder)
-        if not self.has(FROZEN) and (
+    def __init__(self, folder: str, frozen_file: str = FROZEN) -> None:
+        """Another `frozen_file` gives an earlier generation, or one that `init` is still making."""
+        self.folder, self._frozen_file = os.path.realpath(folder), frozen_file
+        if not self.has(frozen_file) and (
             self.has(FROZEN + records.UNFINISHED) or not self.has(MANIFEST)
         ):
             raise Stop("no_campaign", f"{folder} holds no campaign; check --state, or run `init`")
-        self.frozen, self.frozen_head = self.load(FROZEN, Frozen)
+        self.frozen, self.frozen_head = self.load(frozen_file, Frozen)
         self.contract = self.frozen.contract
+        self.start = summary.initial(self.frozen_head, self.frozen.inherited)
+
+    def generations(self) -> list["Campaign"]:
+        """Those whose rounds this directory holds, oldest first. This one is the last."""
+        found: list[Campaign] = [self]
+        while (later := found[0].frozen).inherited:
+            name = records.generation_file(len(later.lineage))
+            found.insert(0, _Earlier(self.folder, name, later.inherited))
+            is_pinned = found[0].frozen_head == later.files.get(name)
+            if not is_pinned or len(found[0].frozen.lineage) != len(later.lineage) - 1:
+                raise corrupt(name, "is not the generation that was inherited")
+        return found
+
+    def file_of(self, state: Summary) -> str:
+        """The file whose SHA-256 is that summary's head."""
+        return record_of(state.records) if state.records > self.start.records else self._frozen_file
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
@@ -69,8 +86,8 @@ class Campaign:
         return self.record(number).candidate.changes if number else {}
 
     def history(self) -> Iterator[tuple[Record, Summary]]:
-        """Every finished round with the summary up to it. The chain must be whole."""
-        claimed, state = self.summary(), summary.initial(self.frozen_head)
+        """This generation's finished rounds, each with the summary up to it, in a whole chain."""
+        claimed, state = self.summary(), self.start
         agrees = claimed == state
         for record, later in self._rounds_after(state):
             state, agrees = later, agrees or later == claimed
@@ -85,17 +102,17 @@ class Campaign:
 
     def checked_summary(self) -> Summary:
         """From the whole chain, so that it is what the head pins."""
-        state = summary.initial(self.frozen_head)
+        state = self.start
         for _, later in self.history():
             state = later
         return state
 
     def summary_after(self, number: int) -> Summary:
         """From the chain as far as that round, so that later damage does not matter."""
-        state = summary.initial(self.frozen_head)
+        state = self.start
         if number:
             self.record(number)  # refuses a round that there never was
-        for _, later in islice(self._rounds_after(state), number):
+        for _, later in islice(self._rounds_after(state), max(0, number - state.records)):
             state = later
         if state.records < number:
             raise corrupt(record_of(state.records + 1), "is missing")
@@ -103,12 +120,10 @@ class Campaign:
 
     def summary(self) -> Summary:
         """From `state.json`, which a crash can leave one step behind, in constant time."""
-        state = (
-            self.load(STATE, Summary)[0] if self.has(STATE) else summary.initial(self.frozen_head)
-        )
+        state = self.load(STATE, Summary)[0] if self.has(STATE) else self.start
         with distrusting(STATE):
-            newest = record_of(state.records)
-            if self.load(newest, Record if state.records else Frozen)[1] != state.head:
+            newest, is_own = self.file_of(state), state.records > self.start.records
+            if (self.load(newest, Record)[1] if is_own else self.frozen_head) != state.head:
                 raise corrupt(newest, f"is not the record that {STATE} names")
         for _, later in self._rounds_after(state):
             state = later
@@ -117,7 +132,7 @@ class Campaign:
     def check_links(self, state: Summary) -> None:
         """The chain up to `state`, quickly: a record that is altered loses its successor's link."""
         head = self.frozen_head
-        for number in range(1, state.records + 1):
+        for number in range(self.start.records + 1, state.records + 1):
             data = disk.read(self.path(name)) if self.has(name := record_of(number)) else b""
             if b'\n "previous": "%s",' % head.encode() not in data:
                 self.checked_summary()  # which names the damaged file
@@ -161,3 +176,23 @@ class Campaign:
         if (record.previous, record.round) != (state.head, state.records + 1):
             raise corrupt(name, "does not follow the record before it")
         return record, head
+
+
+class _Earlier(Campaign):
+    """An earlier generation, whose rounds end where the next one took over."""
+
+    def __init__(self, folder: str, frozen_file: str, end: Summary) -> None:
+        super().__init__(folder, frozen_file)
+        self._end = end
+
+    def history(self) -> Iterator[tuple[Record, Summary]]:
+        state = self.start
+        for record, later in islice(
+            self._rounds_after(state), max(0, self._end.records - state.records)
+        ):
+            state = later
+            yield record, state
+        if state.records < self._end.records:
+            raise corrupt(record_of(state.records + 1), "is missing")
+        if state.head != self._end.head:
+            raise corrupt(self.file_of(state), "is not the record that was inherited")

@@ -1,34 +1,97 @@
 """How a campaign descends from earlier ones. It is frozen whole, so that it stands alone."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
-from improvement.base.errors import Stop
+from improvement.base.paths import within
 from improvement.model.codec import encode
 from improvement.model.contract import Contract
-from improvement.model.frozen import ContractChange, Generation
+from improvement.model.frozen import ContractChange, Frozen, Generation
+from improvement.model.record import Summary
+from improvement.state import readings
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store
 from improvement.trees.snapshot import Manifest
 
+_MOST_PATHS = 20
 
-def descend(parent: Campaign, contract: Contract, baseline: Manifest) -> list[Generation]:
-    """The parent's own lineage, oldest first, and then the parent."""
-    try:
-        state = parent.checked_summary()
-        best = Store(parent).snapshot(parent.delta(state.control))
-    except Stop as stop:
-        raise Stop(stop.code, f"in the parent, {stop.reason}", **stop.details) from None
-    generation = Generation(
+
+def summaries(parent: Campaign) -> list[Summary]:
+    """From its start, round by round. One that was cut off counts as its next writer would."""
+    found = [parent.start, *(state for _, state in parent.history())]
+    opening = parent.unfinished(found[-1])
+    return found + ([parent.cut_off(found[-1], opening)[1]] if opening else [])
+
+
+def continued(parent: Campaign, states: list[Summary], contract: Contract) -> Generation:
+    """`states` are the parent's summaries, and `contract` is the child's."""
+    return Generation(
         state=parent.folder,
         objective=parent.contract.objective,
-        head=state.head,
-        rounds=state.records,
-        incumbent=state.incumbent,
-        baseline_is_its_best=dict(best.entries()) == baseline,
+        head=states[-1].head,
+        rounds=states[-1].records,
+        incumbent=states[-1].incumbent,
+        baseline_is_its_best=not states[-1].incumbent,
         contract_changes=list(_differences("", encode(parent.contract), encode(contract))),
+        continued=True,
+        notes=[state.recent[-1] for state in states[1:]],
     )
-    return [*parent.frozen.lineage, generation]
+
+
+def rebased(parent: Campaign, contract: Contract, baseline: Manifest) -> Generation:
+    states, store = summaries(parent), Store(parent)
+    best = store.snapshot(parent.delta(states[-1].control))
+    differing = {path for path, _ in dict(best.entries()).items() ^ baseline.items()}
+    holdout = parent.contract.holdout_paths + contract.holdout_paths
+    protected = {
+        "the holdout" if within(path, holdout) else path  # its files' names may give it away
+        for path in differing
+        if parent.contract.protects(path) or contract.protects(path)
+    }
+    return continued(parent, states, contract)._replace(
+        baseline_is_its_best=not differing,
+        continued=False,
+        protected_changes=sorted(protected)[:_MOST_PATHS],
+    )
+
+
+def other_terms(parent: Frozen, child: Frozen) -> list[str]:
+    """What keeps the parent's verdicts from holding in a child with the same baseline."""
+    old, new = parent.contract, child.contract._replace(limits=parent.contract.limits)
+    found = [change.key for change in _differences("", encode(old), encode(new))]
+    if old != new and not found:
+        found.append("the order of the contract's steps")
+    found += [path for path, digest in child.shared.items() if parent.shared.get(path) != digest]
+    readers = (r for each in old.benchmarks.values() for r in readings.readers(each, old.guards))
+    if parent.format == 1 and any("[*]" in (reader.path or "") for reader in readers):
+        found.append("what a [*] path reads")
+    return found
+
+
+def term(frozen: Frozen, key: str) -> list[Any]:
+    """A key of `benchmark` in every generation, this one last, by undoing the changes to it."""
+    values = [getattr(frozen.contract.benchmark, key)]
+    for generation in reversed(frozen.lineage):
+        changes = (c.was for c in generation.contract_changes if c.key == f"benchmark.{key}")
+        values.insert(0, next(changes, values[0]))
+    return values
+
+
+def false_accept_bound(frozen: Frozen) -> float:
+    """Each generation has had its own chance of a false win."""
+    return min(1.0, round(math.fsum(term(frozen, "false_accept_rate")), 12))
+
+
+def earlier_wins(frozen: Frozen, state: Summary) -> list[tuple[int, Generation]]:
+    """By number, the generations whose gain is no part of a later incumbent's on their baseline."""
+    found, later = [], state.incumbent
+    for number, generation in reversed([*enumerate(frozen.lineage, 1)]):
+        later = later if generation.continued else None
+        if generation.incumbent and not later:
+            found.append((number, generation))
+            later = generation.incumbent
+    return found[::-1]
 
 
 def _differences(key: str, old: Any, new: Any) -> Iterator[ContractChange]:

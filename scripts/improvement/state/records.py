@@ -10,13 +10,18 @@ from improvement.base.errors import Json, Stop
 FORMAT = 2
 FROZEN, STATE, LOCK = "frozen.json", "state.json", "lock"
 MANIFEST, ARCHIVE = "snapshots/baseline.json", "snapshots/baseline.tar"
-OBJECTS = "snapshots/objects"
+OBJECTS, GENERATIONS = "snapshots/objects", "generations"
 OPEN, RECORD, PATCH = "open.json", "round.json", "change.patch"
 UNFINISHED = ".tmp"
 
 
 def round_folder(number: int) -> str:
     return f"rounds/{number:03}"
+
+
+def generation_file(number: int) -> str:
+    """The `frozen.json` of an earlier generation with the same baseline."""
+    return f"{GENERATIONS}/{number:03}.json"
 
 
 def seal(value: Json) -> bytes:

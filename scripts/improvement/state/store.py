@@ -1,5 +1,6 @@
 """Reading snapshots' content. Every byte that is handed out is checked against its entry."""
 
+import copy
 import hashlib
 import json
 import os
@@ -36,6 +37,17 @@ class Store:
         paths = self.base if self.archived is not self.base else ()
         return {path: self.base[path] for path in paths if path not in self.archived}
 
+    def under(self, generation: Campaign) -> "Store":
+        """The same files, as an earlier generation's contract saw them."""
+        store = copy.copy(self)
+        store.campaign = generation
+        return store
+
+    def has_object(self, path: str, entry: str) -> bool:
+        """What an inherited round kept was up to its own contract."""
+        name, frozen = object_of(entry), self.campaign.frozen
+        return name in frozen.files or (is_kept(frozen, path) and self.campaign.has(name))
+
     def snapshot(self, delta: Delta) -> Snapshot:
         return Snapshot(self.base, delta)
 
@@ -52,7 +64,7 @@ class Store:
 
     def content(self, path: str, entry: str) -> Iterator[bytes]:
         size, digest = snapshot.size_of(entry), snapshot.digest_of(entry)
-        name, start = f"{OBJECTS}/{digest}", 0
+        name, start = object_of(entry), 0
         if self.unstored.get(path, "")[4:] == entry[4:]:
             yield from self._from_the_baseline(path, size, digest)
             return
@@ -108,8 +120,14 @@ class Store:
             data = target.encode("utf-8", "surrogateescape")
             return File("link", len(data), disk.sha256([data]), lambda: data)
         size, digest = snapshot.size_of(entry), snapshot.digest_of(entry)
-        kept = entry == self.base.get(path) or is_kept(self.campaign.frozen, path)
+        is_at_hand = bool(self.checkout) and is_kept(self.campaign.frozen, path)
+        kept = entry == self.base.get(path) or is_at_hand or self.has_object(path, entry)
+        kept = kept and path not in self.unstored
         return File(entry[:4], size, digest, lambda: b"".join(self.content(path, entry)), kept)
+
+
+def object_of(entry: str) -> str:
+    return f"{OBJECTS}/{snapshot.digest_of(entry)}"
 
 
 def kept_files(frozen: Frozen, delta: Delta) -> Manifest:
@@ -125,7 +143,7 @@ def unstored_differs(baseline: str, path: str) -> Stop:
         remedy = "restore it, or give `recheck --tree` a checkout that has the file"
         return Stop("baseline_drift", f"{cause}, and the baseline checkout is gone; {remedy}")
     how = "has changed in" if os.path.lexists(f"{baseline}/{path}") else "is missing from"
-    remedy = "put it back or, if it is only output, add it to the `ignore` of a new campaign"
+    remedy = "put it back or, if it is only output, add it to the contract's `ignore`"
     return Stop("baseline_drift", f"{cause}, and it {how} {baseline}; {remedy}")
 
 

@@ -7,8 +7,13 @@ from improvement.verdict import memory
 RECENT = 10
 
 
-def initial(head: str) -> Summary:
-    return Summary(head, 0, 0, 0, 0.0, None, None, {}, [])
+def initial(head: str, inherited: Summary | None = None) -> Summary:
+    """The budget is fresh, and nothing is remembered of programs or samples."""
+    if not inherited:
+        return Summary(head, 0, 0, 0, 0.0, None, None, {}, [])
+    return Summary(
+        head, inherited.records, 0, 0, 0.0, inherited.incumbent, None, {}, inherited.recent
+    )
 
 
 def counts(record: Record) -> bool:

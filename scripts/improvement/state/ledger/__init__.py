@@ -6,6 +6,7 @@ crash leaves half-written has a name ending in `.tmp`, and the next writer repla
 
 from improvement.state.ledger.files import Log
 from improvement.state.ledger.founding import NewCampaign
+from improvement.state.ledger.inheriting import inherit
 from improvement.state.ledger.rounds import Ledger, now
 
-__all__ = ["Ledger", "Log", "NewCampaign", "now"]
+__all__ = ["Ledger", "Log", "NewCampaign", "inherit", "now"]

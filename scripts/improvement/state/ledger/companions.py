@@ -15,6 +15,7 @@ contract, and recorded it here. Edit nothing: the evidence is checksummed.
 | `frozen.json` | The contract, and what else was fixed at the start. |
 | `rounds/NNN/` | A round's verdict and samples (`round.json`), its `change.patch`, and its logs. |
 | `snapshots/` | The baseline, and the files that the rounds changed. |
+| `generations/` | After `init --parent`: the earlier contracts, which judged the earlier rounds. |
 | `state.json` | The budget spent, and the best round so far. |
 
 Before you pass it on: it holds the project's source, the output of its commands, and the holdout if

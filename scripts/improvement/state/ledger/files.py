@@ -29,7 +29,13 @@ class Appender:
 
     def __exit__(self, error: object, *_: object) -> None:
         if error:
-            os.close(self.fd)  # Windows cannot remove it otherwise
+            self.close()  # Windows cannot remove it otherwise
+
+    def close(self) -> None:
+        """Only once, since the number may be another file's by the second time."""
+        fd, self.fd = self.fd, -1
+        if fd >= 0:
+            os.close(fd)
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
@@ -48,7 +54,7 @@ class Appender:
             self.flush()
             _sync(self.fd)
         finally:
-            os.close(self.fd)
+            self.close()
         return self._hasher.hexdigest()
 
 

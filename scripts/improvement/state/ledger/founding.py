@@ -11,12 +11,24 @@ from improvement.base.errors import Stop
 from improvement.model.codec import encode
 from improvement.model.frozen import Frozen
 from improvement.state import archive, records, summary
+from improvement.state.campaign import Campaign
 from improvement.state.ledger import files
 from improvement.state.ledger.companions import COMPANIONS
 from improvement.state.ledger.place import writing_to
-from improvement.state.records import ARCHIVE, FROZEN, LOCK, MANIFEST, OBJECTS, STATE, UNFINISHED
+from improvement.state.records import (
+    ARCHIVE,
+    FROZEN,
+    GENERATIONS,
+    LOCK,
+    MANIFEST,
+    OBJECTS,
+    STATE,
+    UNFINISHED,
+)
 from improvement.state.store import changed_while_read
 from improvement.trees.snapshot import Manifest, outline, without
+
+_FOLDERS = ("snapshots", "rounds", GENERATIONS)
 
 
 class NewCampaign:
@@ -28,13 +40,16 @@ class NewCampaign:
         self._refuse_if_used()
         with writing_to(folder):
             os.makedirs(folder, 0o700, exist_ok=True)
-            self._lock = files.take_lock(folder)
+            self.lock = files.take_lock(folder)
         self._refuse_if_used()
         os.chmod(folder, 0o700)
         files.write(f"{folder}/{FROZEN}{UNFINISHED}", [])  # marks the rest as safe to overwrite
+        for name in _FOLDERS:
+            disk.remove(f"{folder}/{name}")
         for name in (OBJECTS, "rounds"):
             os.makedirs(f"{folder}/{name}", exist_ok=True)
         self._archive = files.Appender(f"{folder}/{ARCHIVE}")
+        self._added: set[str] = set()  # the folders that hold a parent's files
 
     def store(self, path: str, kind: str, size: int, content: Iterable[bytes]) -> Iterator[bytes]:
         """Adds a file to the baseline's archive, passing its content on."""
@@ -51,7 +66,15 @@ class NewCampaign:
             raise changed_while_read(path)
         tar.write(archive.padding(size))
 
-    def finish(self, manifest: Manifest, frozen: Frozen) -> None:
+    def inherit(self, name: str, data: Iterable[bytes]) -> str:
+        """Adds a file of the parent's, and returns its SHA-256."""
+        folder = os.path.dirname(f"{self.folder}/{name}")
+        os.makedirs(folder, exist_ok=True)
+        self._added |= {folder, os.path.dirname(folder)}
+        return files.write(f"{self.folder}/{name}", data)
+
+    def finish(self, manifest: Manifest, frozen: Frozen) -> Campaign:
+        """Ends the baseline, and drafts the campaign."""
         frozen = frozen._replace(unstored=outline(manifest, self._unstored))
         self._archive.write(archive.ending(without(manifest, frozen.unstored)))
         for name, text in COMPANIONS.items():
@@ -60,30 +83,38 @@ class NewCampaign:
             ARCHIVE: self._archive.finish(),
             MANIFEST: files.write(f"{self.folder}/{MANIFEST}", _one_entry_a_line(manifest)),
         }
-        files.sync_folder(f"{self.folder}/snapshots")
-        data = records.seal(
-            encode(frozen._replace(archive_bytes=self._archive.size, files=digests))
+        for folder in self._added | {f"{self.folder}/snapshots"}:
+            files.sync_folder(folder)
+        return self.draft(
+            frozen._replace(archive_bytes=self._archive.size, files=frozen.files | digests)
         )
-        state = encode(summary.initial(disk.sha256([data])))
+
+    def draft(self, frozen: Frozen) -> Campaign:
+        """No other command takes it for a campaign yet."""
+        data = records.seal(encode(frozen))
+        state = encode(summary.initial(disk.sha256([data]), frozen.inherited))
         files.write(f"{self.folder}/{STATE}", [records.seal(state)])
         files.write(f"{self.folder}/{FROZEN}{UNFINISHED}", [data])
+        return Campaign(self.folder, FROZEN + UNFINISHED)
+
+    def publish(self) -> None:
         files.sync_folder(self.folder)
         with suppress(PermissionError):  # a folder that may be entered, but not read
             files.sync_folder(os.path.dirname(self.folder))
         disk.rename(f"{self.folder}/{FROZEN}{UNFINISHED}", f"{self.folder}/{FROZEN}")
         files.sync_folder(self.folder)
-        os.close(self._lock)
+        os.close(self.lock)
 
     def abandon(self) -> None:
         """Leaves nothing behind an `init` that was refused."""
         if os.path.exists(f"{self.folder}/{FROZEN}"):
             return
         with suppress(OSError):
-            os.close(self._archive.fd)
+            self._archive.close()
         with suppress(OSError):
-            for name in ("snapshots", "rounds", *COMPANIONS, STATE, FROZEN + UNFINISHED):
+            for name in (*_FOLDERS, *COMPANIONS, STATE, FROZEN + UNFINISHED):
                 disk.remove(f"{self.folder}/{name}")
-            os.close(self._lock)
+            os.close(self.lock)
             os.unlink(f"{self.folder}/{LOCK}")
             os.rmdir(self.folder)
 

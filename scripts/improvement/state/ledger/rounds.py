@@ -4,13 +4,14 @@ import json
 import os
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 from improvement.base import disk
 from improvement.base.errors import Json
 from improvement.changes.patch import write_patch
 from improvement.model.codec import encode
 from improvement.model.record import Record, Summary
-from improvement.state import records, summary
+from improvement.state import lineage, records, summary
 from improvement.state.campaign import Campaign
 from improvement.state.ledger import files
 from improvement.state.ledger.place import writing_to
@@ -24,8 +25,7 @@ from improvement.state.records import (
     UNFINISHED,
     round_folder,
 )
-from improvement.state.store import Store, kept_files
-from improvement.trees import snapshot
+from improvement.state.store import Store, kept_files, object_of
 from improvement.trees.snapshot import Delta
 
 
@@ -33,24 +33,38 @@ def now() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
+def closed(record: Record, logs: dict[str, str]) -> Record:
+    """`logs` has the SHA-256 of each."""
+    return record._replace(
+        counted=summary.counts(record), finished=now(), files=record.files | logs
+    )
+
+
 class Ledger:
     """Holds the lock, checks the chain, finishes what a crash left, and appends rounds."""
 
-    def __init__(self, campaign: Campaign) -> None:
+    def __init__(self, campaign: Campaign, lock: int | None = None) -> None:
+        """`init` has the `lock` already."""
         self.campaign = campaign
         with writing_to(campaign.folder):
-            self._lock = files.take_lock(campaign.folder)
-        self.state = summary.initial(campaign.frozen_head)
+            self._lock = files.take_lock(campaign.folder) if lock is None else lock
+        self.state = campaign.start
         self.records: list[Record] = []  # without their bulk
         self.tried: dict[str, tuple[int, str]] = {}  # a tree's newest round and its code
 
     def recover(self) -> None:
         """A killed runner's last rename is visible, but may not be on disk: it is synced here."""
         campaign = self.campaign
+        for earlier, later in pairwise(campaign.generations()):
+            for record, state in earlier.history():
+                self._note(record, state)
+            if lineage.other_terms(earlier.frozen, later.frozen):
+                self.tried.clear()
+        self.state = campaign.start
         for record, state in campaign.history():
             self._note(record, state)
         newest = round_folder(self.state.records)
-        if not self.state.records:
+        if self.state == campaign.start:
             files.sync_folder(campaign.folder)
         if campaign.has(f"{newest}/{OPEN}"):
             files.sync_folder(campaign.path(newest))
@@ -111,9 +125,7 @@ class Ledger:
         logs = {name: files.keep(f"{folder}/{name}") for name in names}
         if logs:
             files.sync_folder(folder)
-        record = record._replace(
-            counted=summary.counts(record), finished=now(), files=record.files | logs
-        )
+        record = closed(record, logs)
         head = files.publish(f"{folder}/{RECORD}", [records.seal(encode(record))])
         files.sync_folder(folder)
         self._note(record, summary.advance(self.state, record, head))
@@ -134,7 +146,7 @@ class Ledger:
     def _keep_content(self, delta: Delta, store: Store) -> None:
         folder = self.campaign.path(OBJECTS)
         for path, entry in kept_files(self.campaign.frozen, delta).items():
-            name = f"{folder}/{snapshot.digest_of(entry)}"
+            name = self.campaign.path(object_of(entry))
             if not os.path.exists(name):
                 files.publish(name, store.content(path, entry), f"{folder}/{UNFINISHED}")
         files.sync_folder(folder)  # even with nothing new: a killed runner may have put it there

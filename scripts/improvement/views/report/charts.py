@@ -71,7 +71,7 @@ class _Frame:
 
 def of_campaign(report: Report) -> str:
     rows = list(zip(report.rounds, report.standings, strict=True))
-    wins = [(r.number, at.gain) for r, at in rows if at and r.status == "accepted"]
+    wins = [(r.number, at.gain) for r, at in rows if at and r.number in report.steps]
     gains = [at.gain for at in report.standings if at]
     axis = Axis([report.minimum, *(gain for _, gain in wins)], gains, 7)
     frame = _Frame(axis, len(rows), 230, report.relative)

@@ -20,8 +20,9 @@ from improvement.views.words import Fact
 
 # In bytes, which are never fewer than characters. GitHub takes 65,536, and the author needs some.
 _ROOM = 60_000
-_WINNER_ROOM, _LINEAGE_ROOM, _TERMS_ROOM, _TABLE_ROOM, _DIFF_ROOM = 12_000, 6000, 5000, 16_000, 3000
+_WINNER_ROOM, _LINEAGE_ROOM, _TERMS_ROOM, _TABLE_ROOM, _DIFF_ROOM = 12_000, 9000, 5000, 16_000, 3000
 _FIGURES_ROOM, _ROUND_FIGURES_ROOM, _VERSIONS_ROOM = 9000, 2500, 3000
+_MOST_NOTES = 10  # of an earlier generation, besides its winners
 _PLAIN_WORD = re.compile(
     r"""(?i)[("]?(?!www|[\da-f]{7})"""  # neither an address nor a commit
     r"""([^\W\d_]+(['-][^\W\d_]+)*|[+-]?\d[\d,]*(\.\d+)?[%\u00d7]?|[^\W\d_]+/[^\W\d_]+|→)[)".,;:]*"""
@@ -102,7 +103,7 @@ def _fitting(parts: Iterable[str], room: int) -> list[str]:
     return kept
 
 
-def _omitted(whole: Sized, kept: list[str], noun: str) -> str:
+def _omitted(whole: Sized, kept: Sized, noun: str) -> str:
     left = len(whole) - len(kept)
     return f"\n_{words.count(left, noun)} {_ELSEWHERE}_\n\n" if left else "\n"
 
@@ -136,7 +137,9 @@ def _outcome(report: Report) -> str:
     text += " ".join(_prose(remark) for remark in outcome.remarks) + "\n\n"
     text += f"- **Benchmark:** {_code(outcome.command)}\n" if outcome.command else ""
     cautions = [Fact("Caution", caution) for caution in outcome.cautions]
-    text += _facts([Fact("Objective", report.objective), *outcome.facts, *cautions])
+    text += _facts(
+        [Fact("Objective", report.objective), *outcome.facts, *report.story[-4:], *cautions]
+    )
     if outcome.diff:
         text += _folded("The winning change", _diff(outcome.diff, _WINNER_ROOM))
     return text
@@ -151,6 +154,11 @@ def _lineage(lineage: list[Generation]) -> str:
             f"- Then changed: {_code(change.key)} from {_code(change.was)} to {_code(change.now)}\n"
             for change in generation.amendments
         )
+        notes = generation.notes[-_MOST_NOTES:]
+        won = [n for n in generation.notes[:-_MOST_NOTES] if n.remark.startswith("accepted")]
+        lines += (_facts([note]).rstrip() + "\n" for note in won + notes)
+        if len(won + notes) < len(generation.notes):
+            lines.append(_omitted(generation.notes, won + notes, "round"))
     kept = _fitting(lines, _LINEAGE_ROOM)
     return f"### Lineage\n{''.join(kept)}{_omitted(lines, kept, 'item')}" if lines else ""
 

@@ -3,10 +3,12 @@
 import shlex
 from typing import NamedTuple
 
-from improvement.model.contract import Benchmark, Limits
+from improvement.base import amounts
+from improvement.model.contract import Benchmark, Contract, Limits
+from improvement.model.frozen import Frozen
 from improvement.model.record import Record, Summary
 from improvement.model.series import Look, Rule
-from improvement.state import summary
+from improvement.state import lineage, summary
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store
 from improvement.trees.snapshot import Delta
@@ -14,7 +16,7 @@ from improvement.verdict import phrases, plan
 from improvement.verdict.plan import control_name
 from improvement.verdict.rules import baseline_rule
 from improvement.verdict.suite import in_focus
-from improvement.views import table, words
+from improvement.views import going_on, table, words
 from improvement.views.report import circumstances, diffs, rounds, terms
 from improvement.views.report.diffs import Diff
 from improvement.views.report.rounds import Estimate, Round
@@ -47,6 +49,8 @@ class Outcome(NamedTuple):
 class Report(NamedTuple):
     objective: str
     outcome: Outcome
+    story: list[Fact]  # the gains of earlier generations that the outcome does not include
+    steps: list[int]  # the rounds that led to the incumbent
     relative: bool
     minimum: float
     rounds: list[Round]
@@ -62,22 +66,32 @@ def read(campaign: Campaign) -> Report:
     benchmark = campaign.contract.benchmark
     relative = benchmark.relative
     store = Store(campaign)
-    records, state = _records(campaign)
-    shown, standings = [], []
-    for record in records:
+    judged, state = _records(campaign)
+    records, shown, standings = [record for record, _ in judged], [], []
+    for record, contract in judged:
         control = records[record.control - 1] if record.control else None
         diff = _diff(store, record, control, _ROUND_LINES)
-        shown.append(rounds.read(record, diff, campaign.contract))
+        shown.append(rounds.read(record, diff, contract))
         base = (control and control.gain_over_baseline) or 0.0
-        standings.append(_standing(shown[-1], record.look, base, baseline_rule(benchmark)))
+        standing = _standing(shown[-1], record.look, base, baseline_rule(benchmark))
+        standings.append(standing if _scale(contract.benchmark) == _scale(benchmark) else None)
     budget = _budget(state, campaign.contract.limits)
-    outcome = _not_won(state, budget)
+    story, steps = _story(campaign.frozen, state), [state.control]
+    outcome = _not_won(state, budget, story)
     if state.incumbent:
         index = state.incumbent.round - 1
         outcome = _won(store, records[index], shown[index], budget)
+    while steps[-1]:
+        steps.append(records[steps[-1] - 1].control)
+    if earlier := campaign.frozen.lineage:
+        bound = amounts.exact(lineage.false_accept_bound(campaign.frozen), True)
+        chance = Fact("False-accept bound", bound, f"summed over {len(earlier) + 1} generations")
+        outcome = outcome._replace(facts=[*outcome.facts, chance])
     return Report(
         objective=clip(campaign.contract.objective, 1000),
         outcome=outcome,
+        story=story,
+        steps=steps[:-1],
         relative=relative,
         minimum=benchmark.minimum,
         rounds=shown,
@@ -90,18 +104,43 @@ def read(campaign: Campaign) -> Report:
     )
 
 
-def _records(campaign: Campaign) -> tuple[list[Record], Summary]:
-    """Every round, an open one included, and the summary after them."""
-    records, state = [], summary.initial(campaign.frozen_head)
-    for record, after in campaign.history():
-        records.append(record)
-        state = after
+def _records(campaign: Campaign) -> tuple[list[tuple[Record, Contract]], Summary]:
+    """Every round with the contract that judged it, an open one included, and their summary."""
+    records = []
+    for generation in campaign.generations():
+        state = generation.start
+        for record, after in generation.history():
+            records.append((record, generation.contract))
+            state = after
     if opening := campaign.unfinished(state):
         record, later = campaign.cut_off(state, opening)
         is_alive = campaign.busy()
-        records.append(opening if is_alive else record)
+        records.append((opening if is_alive else record, campaign.contract))
         state = state if is_alive else later
     return records, state
+
+
+def _scale(benchmark: Benchmark) -> object:
+    """Gains share a chart only while this stays."""
+    return (
+        benchmark.argv,
+        benchmark.metric,
+        benchmark.direction,
+        benchmark.relative,
+        benchmark.focus,
+    )
+
+
+def _story(frozen: Frozen, state: Summary) -> list[Fact]:
+    facts = []
+    for number, generation in lineage.earlier_wins(frozen, state):
+        remark = "it did not win again"
+        if not generation.continued:
+            remark = (
+                f"the next baseline is {'not ' * (not generation.baseline_is_its_best)}that tree"
+            )
+        facts.append(Fact(f"Generation {number}", going_on.result(frozen, number), remark))
+    return facts
 
 
 def _diff(store: Store, record: Record, control: Record | None, room: int) -> Diff:
@@ -160,9 +199,13 @@ def _measure(benchmark: Benchmark, members: list[str]) -> str:
     return f"in the {table.MEAN} of {f'{len(chosen):,} of ' * (len(chosen) < len(members))}{whole}"
 
 
-def _not_won(state: Summary, budget: list[Fact]) -> Outcome:
+def _not_won(state: Summary, budget: list[Fact], story: list[Fact]) -> Outcome:
     headline = "No round has been accepted" if state.records else "No round has finished yet"
-    return Outcome("", headline, "", "", None, ["The baseline stands."], [], budget, None)
+    remark = "The baseline stands."
+    if story:
+        headline = f"{story[-1].label} won with {story[-1].value}"
+        remark = "This generation has no winner of its own yet."
+    return Outcome("", headline, "", "", None, [remark], [], budget, None)
 
 
 def _budget(state: Summary, limits: Limits) -> list[Fact]:

@@ -33,6 +33,8 @@ def render(report: Report) -> Iterator[str]:
         f"<title>{_text(report.objective)}</title>\n<style>{STYLE}</style></head>\n<body><main>\n"
     )
     yield _outcome(report)
+    if report.lineage:
+        yield _section("lineage", "Lineage", "".join(map(_generation, report.lineage)))
     if report.rounds:
         yield _campaign(report)
         yield f'<section id="rounds"><header><h2>Rounds</h2>{_filter(report.rounds)}</header>'
@@ -40,8 +42,6 @@ def render(report: Report) -> Iterator[str]:
         for round in report.rounds:
             yield _round(round, report.relative, unfolded=len(report.rounds) <= _FEW)
         yield "</div></section>\n"
-    if report.lineage:
-        yield _section("lineage", "Lineage", "".join(map(_generation, report.lineage)))
     yield _section("contract", "Contract", _facts(report.terms, "card table terms"))
     body = _facts(report.provenance, "card table") + f'<p class="aside">{_prose(VERIFIED)}</p>'
     if report.versions:
@@ -105,11 +105,12 @@ def _outcome(report: Report) -> str:
         f'<section id="outcome"><header><p class="eyebrow">Campaign report{generation}',
         f' · evidence verified</p><nav class="aside">{links}</nav></header>',
         f'<h1>{_text(report.objective)}</h1><div class="card"><div class="lead">',
-        f'<p class="headline">{figure}{outcome.headline} <span>{_text(outcome.measure)}</span></p>',
+        f'<p class="headline">{figure}{_text(outcome.headline)} ',
+        f"<span>{_text(outcome.measure)}</span></p>",
         f'<p class="aside">{command}{"<br>".join(map(_prose, outcome.remarks))}</p>',
         f"{_cautions(outcome.cautions)}</div>{_table(outcome.table)}",
     ]
-    parts.append(_facts(outcome.facts, "tiles"))
+    parts += (_facts(facts, "tiles") for facts in (outcome.facts, report.story[-4:]) if facts)
     if outcome.diff:
         parts.append('<details class="winner"><summary>The winning change</summary>')
         parts.append(f'<div class="body">{_diff(outcome.diff)}</div></details>')
@@ -203,8 +204,9 @@ def _generation(generation: Generation) -> str:
         for change in generation.amendments
     )
     changes = "What the next contract changed" if rows else "The next contract changed nothing"
+    notes = _facts(generation.notes, "table") if generation.notes else ""
     return (
         f'<div class="card body"><p><b>{generation.title}</b> {_text(generation.objective)}</p>'
-        f"{_facts(generation.facts, 'inline')}"
+        f"{_facts(generation.facts, 'inline')}{notes}"
         f'<div><h3>{changes}</h3><ul class="amendments">{rows}</ul></div></div>'
     )

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from improvement.base import amounts
 from improvement.model.codec import encode
 from improvement.model.contract import Contract
 from improvement.model.frozen import ContractChange, Frozen
-from improvement.model.frozen import Generation as Parent
+from improvement.verdict import phrases
+from improvement.views import going_on
 from improvement.views.size import clip
 from improvement.views.words import Fact
 
@@ -24,6 +24,7 @@ class Generation(NamedTuple):
     objective: str
     facts: list[Fact]
     amendments: list[Amendment]  # made by the generation after it
+    notes: list[Fact]
 
 
 def of(contract: Contract) -> list[Fact]:
@@ -40,31 +41,40 @@ def of(contract: Contract) -> list[Fact]:
 
 
 def lineage(frozen: Frozen) -> list[Generation]:
-    """The parent first. Each earlier contract is had by undoing the changes that followed it."""
+    """The parent first."""
     generations = []
-    terms = dict(_flattened("", encode(frozen.contract)))
     for number, parent in reversed(list(enumerate(frozen.lineage, 1))):
-        amendments = [_amendment(change) for change in parent.contract_changes]
-        for change in parent.contract_changes:
-            terms |= _flattened(change.key, change.was)
-        facts = _result(parent, relative=terms["benchmark.min_absolute_gain"] is None)
-        objective = clip(parent.objective, 300)
-        generations.append(Generation(f"Generation {number}", objective, facts, amendments))
+        successor = "its best tree" if parent.baseline_is_its_best else "not its best tree"
+        facts = [
+            Fact("Rounds", str(len(parent.notes) or parent.rounds * (not parent.continued))),
+            Fact("Result", going_on.result(frozen, number)),
+            Fact("Next baseline", "the same" if parent.continued else successor),
+            Fact("Protected files changed", clip(", ".join(parent.protected_changes), 600)),
+            Fact("Head", parent.head),
+        ]
+        generations.append(
+            Generation(
+                f"Generation {number}",
+                clip(parent.objective, 300),
+                [fact for fact in facts if fact.value],
+                [_amendment(change) for change in parent.contract_changes],
+                _notes(frozen, number),
+            )
+        )
     return generations
 
 
-def _result(parent: Parent, relative: bool) -> list[Fact]:
-    best = "no round was accepted"
-    if incumbent := parent.incumbent:
-        gain = amounts.amount(incumbent.gain_over_baseline, relative)
-        best = f"round {incumbent.round}, {gain} better than its baseline"
-    successor = "its best tree" if parent.baseline_is_its_best else "not its best tree"
-    return [
-        Fact("Rounds", str(parent.rounds)),
-        Fact("Result", best),
-        Fact("Next baseline", successor),
-        Fact("Head", parent.head),
-    ]
+def _notes(frozen: Frozen, number: int) -> list[Fact]:
+    """None for a generation on today's baseline, whose rounds the report shows in full."""
+    if all(generation.continued for generation in frozen.lineage[number - 1 :]):
+        return []
+    rule, notes = going_on.rule_of(frozen, number), []
+    for brief in frozen.lineage[number - 1].notes:
+        verdict = "accepted" if brief.code == "gain_proven" else brief.code.replace("_", " ")
+        if brief.gain is not None:
+            verdict += f", {phrases.change(brief.gain, rule, None)} than its control"
+        notes.append(Fact(f"Round {brief.round}", brief.note or "no note", verdict))
+    return notes
 
 
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
