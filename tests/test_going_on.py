@@ -104,7 +104,7 @@ class GoingOn(GoingOnTest):
         self.go_on(allowed_changes=["src"])
         self.assertEqual(self.exported("--round", 4)["README"], b"faster")
         for report in self.reports():
-            self.assertIn("round 4, 90.0% better", report.partition("Then changed")[0])
+            self.assertIn("Generation 2 won with round 4", report.partition("Then changed")[0])
             self.assertNotIn("The baseline stands", report)
 
     def test_a_parent_that_is_damaged_or_of_another_scope_is_refused(self):
