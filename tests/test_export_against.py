@@ -153,6 +153,18 @@ class Reviving(AgainstTest):
         self.expect(self.export("--round", 2, "--against", 1), "ok", "undoes", "of round 1")
         self.assertNotIn("reason", self.export("--round", 2, "--against", self.baseline))
 
+    def test_a_win_of_an_earlier_generation_is_accepted_work_too(self):
+        self.init()
+        self.expect(self.evaluate(work(99)), "no_gain")
+        self.expect(self.evaluate(winner := self.candidate(work(50))), "gain_proven")
+        parent, self.state = self.state, self.root / "child"
+        self.expect(self.ask("init", "--parent", parent), "ready")
+        shutil.rmtree(parent)
+        self.assertEqual(self.export("--against", winner)["files"], 0)
+        self.expect(self.export("--round", 1, "--against", winner), "ok", "work, of round 2")
+        self.apply(winner)
+        self.assertEqual(tree(winner), tree(self.candidate(work(99))))
+
 
 class AnyTwoTrees(AgainstTest):
     seeds = range(1)

@@ -49,14 +49,15 @@ def of_patch(store: Store, changes: list[Change], round: int, start: int | str |
 
 def _wins_undone(store: Store, changes: list[Change], round: int, start: int | str) -> list[int]:
     """Judged by whole files: the start has touched a file of the win's, and the round lacks it."""
-    campaign, found = store.campaign, []
-    if round == campaign.summary().control:
+    campaign, found, standing = store.campaign, [], store.campaign.summary()
+    if round == standing.control:
         return []
     patched = {change.path: change for change in changes}
-    for win, _ in campaign.history():
-        if win.status != "accepted" or (isinstance(start, int) and win.round > start):
+    last = start if isinstance(start, int) else standing.records
+    for win in map(campaign.record, range(1, last + 1)):
+        if win.status != "accepted":
             continue
-        for path, before, _new in store.changes(win.candidate.changes, campaign.delta(win.control)):
+        for path, before, _ in store.changes(win.candidate.changes, campaign.delta(win.control)):
             if change := patched.get(path):
                 lacks = win.round > round or _same(change.new, before)
                 if lacks and not _same(change.old, before):
