@@ -65,8 +65,9 @@ def is_logged(contract: Contract, terms: Series, look: Look, log: str) -> bool:
 def _units(
     campaign: Campaign, planned: Series, guards: list[Guard], series: Series, log: str
 ) -> Units | None:
-    if planned.against:
-        return plan.baseline_units(campaign.record(planned.against), planned.benchmark)
+    incumbent = campaign.record(planned.against) if planned.against else None
+    if incumbent and incumbent.format > 1:  # one that was inherited from format 1 has none
+        return plan.baseline_units(incumbent, planned.benchmark)
     if not (taken := series.warmup + series.pairs):
         return series.units  # with no whole pair, nothing rests on them
     if not _is_plain(campaign, taken[0].control, log):

@@ -98,7 +98,11 @@ class Audit:
         frozen, states, name = child.frozen, self.summaries, child.file_of(child.start)
         end, said = states[-1], frozen.lineage[-1]
         due = summary.initial(end.head, end)
-        if not child.start.incumbent or lineage.other_terms(parent.frozen, frozen):
+        is_in_doubt = (
+            lineage.other_terms(parent.frozen, frozen)
+            or end.control in self.campaign.frozen.withheld
+        )
+        if is_in_doubt or not child.start.incumbent:
             due = due._replace(incumbent=None)
         if frozen.inherited != due:
             raise corrupt(name, "inherits other rounds or another incumbent than its parent left")

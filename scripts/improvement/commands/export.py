@@ -75,7 +75,8 @@ def _refused(store: Store, delta: Delta, other: Delta) -> list[str]:
     return [
         path
         for path, entry in delta.items()
-        if is_file(entry) and not store.has_object(path, entry) and entry != other.get(path)
+        if path in store.unstored or (is_file(entry) and not store.has_object(path, entry))
+        if path not in other or entry != other[path]
     ]
 
 

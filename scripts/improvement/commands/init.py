@@ -81,5 +81,6 @@ def _descent(campaign: Campaign, doubt: str) -> Json:
     said = f"{name} had to win again, as {doubt}, and"
     if state.incumbent:
         return reply | {"reason": f"{said} did so in round {again.round}: {again.reason}"}
-    lost = f"the baseline is the control, and `export --round {parent.incumbent.round}` has it"
+    lost = f"the baseline is the control, `export --round {parent.incumbent.round}` has the tree"
+    lost += ", and the parent is as it was"
     return reply | {"reason": f"{said} did not: {lost}. Round {again.round} says: {again.reason}"}

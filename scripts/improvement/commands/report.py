@@ -17,8 +17,7 @@ def run(state: str, out: str) -> Json:
     if not render:
         raise Stop("usage", f"the ending of {out} chooses no form; end --out in .html or .md")
     campaign = Campaign(state)
-    records = (record for each in campaign.generations() for record, _ in each.history())
-    check_history(campaign, records, {})
+    check_history(campaign, campaign.rounds(), {})
     with distrusting("rounds"):
         report = model.read(campaign)
     output.write_file(out, (part.encode() for part in render(report)), campaign.folder)

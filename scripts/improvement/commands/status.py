@@ -7,6 +7,7 @@ from improvement.base.paths import within
 from improvement.model import codec
 from improvement.model.frozen import Frozen
 from improvement.model.record import Brief, Record, Summary
+from improvement.model.series import Rule
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import record_of
@@ -59,19 +60,25 @@ def _look(campaign: Campaign, number: int | None) -> Json:
         "sandbox": state.sandbox or campaign.frozen.sandbox,
         "recent": [_brief(round) for round in state.recent],
     }
-    if earlier := _earlier(campaign.frozen):
-        reply["earlier"] = earlier
+    earlier = _earlier(campaign.frozen)
+    reply |= (
+        {"earlier": [{"generation": n} | _brief(brief) for n, brief in earlier]} if earlier else {}
+    )
     if campaign.frozen.lineage:
         reply["lineage"] = going_on.of_lineage(campaign.frozen, state)
     reply |= replies.standing(state, limits)
-    people = _for_people(campaign, state, winner)
-    while size.size(reply) >= size.STATUS_LIMIT:
-        longer = max(earlier, reply["recent"], key=len)
-        if len(longer) < 2:
-            break
-        losers = (brief for brief in longer[:-1] if brief["code"] != "gain_proven")
-        longer.remove(next(losers, earlier[0]) if longer is earlier else longer[0])
-    return reply | {size.FOR_PEOPLE: people}
+    _drop_rounds(reply)
+    return reply | {size.FOR_PEOPLE: _for_people(campaign, state, winner, earlier)}
+
+
+def _drop_rounds(reply: Json) -> None:
+    """Until it fits: the oldest of the longer list, but an earlier baseline's winners last."""
+    earlier, recent = reply.get("earlier", []), reply["recent"]
+    while size.size(reply) >= size.STATUS_LIMIT and max(len(earlier), len(recent)) > 1:
+        if len(recent) > len(earlier):
+            del recent[0]
+        else:
+            earlier.remove(next((r for r in earlier if r["code"] != "gain_proven"), earlier[0]))
 
 
 def _terms(campaign: Campaign, state: Summary) -> Json:
@@ -90,16 +97,15 @@ def _terms(campaign: Campaign, state: Summary) -> Json:
     }
 
 
-def _earlier(frozen: Frozen) -> list[Json]:
+def _earlier(frozen: Frozen) -> list[tuple[int, Brief]]:
     """The last winners and the last rounds on earlier baselines. `recent` has this baseline's."""
     rebased = [n for n, generation in enumerate(frozen.lineage, 1) if not generation.continued]
     generations = enumerate(frozen.lineage[: max(rebased, default=0)], 1)
     rounds = [(number, brief) for number, generation in generations for brief in generation.notes]
     won = [round for round in rounds if round[1].code == "gain_proven"]
-    shown = sorted(
+    return sorted(
         {*won[-summary.RECENT :], *rounds[-summary.RECENT :]}, key=lambda r: (r[0], r[1].round)
     )
-    return [{"generation": number} | _brief(brief) for number, brief in shown]
 
 
 def _incumbent(winner: Record) -> Json:
@@ -112,7 +118,9 @@ def _incumbent(winner: Record) -> Json:
     } | replies.by_name(plan.last_measured(winner).verdict, "members", "guards")
 
 
-def _for_people(campaign: Campaign, state: Summary, winner: Record | None) -> Json:
+def _for_people(
+    campaign: Campaign, state: Summary, winner: Record | None, earlier: list[tuple[int, Brief]]
+) -> Json:
     rule, unit, shown = baseline_rule(campaign.contract.benchmark), None, Json()
     if winner:
         series, tree = plan.last_measured(winner), winner.candidate
@@ -125,16 +133,17 @@ def _for_people(campaign: Campaign, state: Summary, winner: Record | None) -> Js
             f"from {tree.path}",
             f"fingerprint {tree.tree}",
         ]
+    shown["recent"] = text.columns([_row(brief, rule, unit) for brief in state.recent], (0, 2))
     rows = [
-        [
-            str(brief.round),
-            brief.code,
-            "" if brief.gain is None else phrases.change(brief.gain, rule, unit),
-            size.clip(brief.note, 80),
-        ]
-        for brief in state.recent
+        [f"generation {n}", *_row(brief, going_on.rule_of(campaign.frozen, n), None)]
+        for n, brief in earlier
     ]
-    return shown | {"recent": text.columns(rows, (0, 2))}
+    return shown | {"earlier": text.columns(rows, (1, 3))}
+
+
+def _row(brief: Brief, rule: Rule, unit: str | None) -> list[str]:
+    gain = "" if brief.gain is None else phrases.change(brief.gain, rule, unit)
+    return [str(brief.round), brief.code, gain, size.clip(brief.note, 80)]
 
 
 def _brief(round: Brief) -> Json:

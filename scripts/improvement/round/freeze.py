@@ -40,7 +40,7 @@ def freeze(contract: Contract, baseline: str, state: str, parent: Campaign | Non
         manifest = dict(scan.entries(baseline, files, scope, new.store))
         check_manifest(contract, manifest)
         if parent:
-            generation = lineage.rebased(parent, frozen.contract, manifest)
+            generation = lineage.rebased(parent, frozen.contract, manifest, scope)
             frozen = frozen._replace(lineage=[*parent.frozen.lineage, generation])
         new.finish(manifest, frozen)
         new.publish()

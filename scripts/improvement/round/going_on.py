@@ -5,6 +5,7 @@ again. So an `init` that is cut short leaves no campaign, and can be run again.
 """
 
 import os
+import re
 from collections.abc import Iterable
 
 from improvement.base.errors import Stop
@@ -128,5 +129,6 @@ def _try_again(book: ledger.Ledger, winner: Record, show: Listener) -> Record:
         if checkout:
             context.drift.check_checkout(checkout, winner.round, tree.changes)
         admit.check_inputs(context, with_holdout=True)
-        note = f"round {winner.round} again" + (f": {winner.note}" if winner.note else "")
+        said = re.sub(r"^round \d+ again(: |$)", "", winner.note or "")
+        note = f"round {winner.round} again" + f": {said}" * bool(said)
         return play(context, book, tree, note, winner.author, retry=True)

@@ -52,7 +52,13 @@ class Campaign:
             is_pinned = found[0].frozen_head == later.files.get(name)
             if not is_pinned or len(found[0].frozen.lineage) != len(later.lineage) - 1:
                 raise corrupt(name, "is not the generation that was inherited")
+        if later.lineage and later.lineage[-1].continued:
+            raise corrupt(found[0]._frozen_file, "lacks the rounds that it went on from")
         return found
+
+    def rounds(self) -> Iterator[Record]:
+        """Every finished round, the inherited ones too. The chain must be whole."""
+        return (record for each in self.generations() for record, _ in each.history())
 
     def file_of(self, state: Summary) -> str:
         """The file whose SHA-256 is that summary's head."""

@@ -12,6 +12,7 @@ from improvement.model.record import Summary
 from improvement.state import readings
 from improvement.state.campaign import Campaign
 from improvement.state.store import Store
+from improvement.trees.scope import Scope
 from improvement.trees.snapshot import Manifest
 
 _MOST_PATHS = 20
@@ -39,10 +40,11 @@ def continued(parent: Campaign, states: list[Summary], contract: Contract) -> Ge
     )
 
 
-def rebased(parent: Campaign, contract: Contract, baseline: Manifest) -> Generation:
+def rebased(parent: Campaign, contract: Contract, baseline: Manifest, scope: Scope) -> Generation:
     states, store = summaries(parent), Store(parent)
     best = store.snapshot(parent.delta(states[-1].control))
     differing = {path for path, _ in dict(best.entries()).items() ^ baseline.items()}
+    differing -= {path for path in store.unstored if scope.fate(path, False) == "ignored"}
     holdout = parent.contract.holdout_paths + contract.holdout_paths
     protected = {
         "the holdout" if within(path, holdout) else path  # its files' names may give it away

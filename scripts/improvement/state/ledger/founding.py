@@ -85,6 +85,8 @@ class NewCampaign:
         }
         for folder in self._added | {f"{self.folder}/snapshots"}:
             files.sync_folder(folder)
+        with suppress(PermissionError):  # a folder that may be entered, but not read
+            files.sync_folder(os.path.dirname(self.folder))
         return self.draft(
             frozen._replace(archive_bytes=self._archive.size, files=frozen.files | digests)
         )
@@ -99,8 +101,6 @@ class NewCampaign:
 
     def publish(self) -> None:
         files.sync_folder(self.folder)
-        with suppress(PermissionError):  # a folder that may be entered, but not read
-            files.sync_folder(os.path.dirname(self.folder))
         disk.rename(f"{self.folder}/{FROZEN}{UNFINISHED}", f"{self.folder}/{FROZEN}")
         files.sync_folder(self.folder)
         os.close(self.lock)
