@@ -47,10 +47,18 @@ FLAGS = {
     "benchmark": ("COMMAND", "the command to time, quoted as for a shell"),
     "allow": ("PATH", "a file or folder that candidates may change; repeat it for more"),
     "fix": (None, "rewrite the contract with the cures that are found, and try it again"),
+    "claim": ("GAIN", "be strict, and exit with 0 only if this gain is proven; 0.15 is 15%%"),
+    "max-loss": ("LOSS", "the loss that still counts as the same (default: 0.05)"),
     "json": (None, "print JSON on a terminal too"),
 }
-# What a command does, its flags ([optional], one|other) and an example.
+TYPES = {"N": int, "TEXT": str, "NAME": str, "GAIN": float, "LOSS": float}
+# What a command does, its arguments (POSITIONAL, [optional], one|other) and an example.
 COMMANDS = {
+    "compare": (
+        "is HEAD better than BASE, the same or worse? Each is a folder or a Git revision",
+        "BASE HEAD benchmark|contract [claim] [max-loss] [state] [out]",
+        "main HEAD --benchmark 'python3 bench.py' --out ../comment.md",
+    ),
     "template": (
         "write a starter contract for a project",
         "baseline out [benchmark] [allow]",
@@ -129,13 +137,16 @@ def parse(arguments: list[str]) -> tuple[str, Json]:
     prog = f"improvement-runner {name}"
     parser = Parser(prog=prog, description=purpose, epilog=f"example:\n  {prog} {example}")
     for spec in (*flags.split(), "[json]"):
+        if spec.isupper():
+            parser.add_argument(spec.lower(), metavar=spec, type=_path)
+            continue
         group = parser.add_mutually_exclusive_group(required=True) if "|" in spec else parser
         for flag in spec.strip("[]").split("|"):
             metavar, about = FLAGS[flag]
             options: Json = {"action": "store_true"}
             if metavar:
                 options = {"metavar": metavar, "required": flag == spec}
-                options["type"] = {"N": int, "TEXT": str, "NAME": str}.get(metavar, _path)
+                options["type"] = TYPES.get(metavar, _path)
                 options["action"] = "append" if flag == "allow" else "store"
             group.add_argument(f"--{flag}", help=about, **options)
     position = arguments.index(name)

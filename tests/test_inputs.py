@@ -216,12 +216,14 @@ class Terminal(CampaignTest):
         return shown.decode()
 
     def test_a_person_gets_progress_and_text_that_stays_text(self):
-        self.init()
+        self.init(benchmark={"soak_seconds": 1})
         note = "\x1b]0;title\x07"
         shown = self.on_a_terminal(
             "evaluate", "--candidate", self.candidate(work(50)), "--note", note
         )
-        self.assertRegex(shown, r"(?s)\r.* s  measuring.*\rACCEPTED \(gain_proven\): 50.0% better")
+        self.assertRegex(
+            shown, r"(?s)\r.* s  measuring.*soaking.*\rACCEPTED \(gain_proven\): 50.0% better"
+        )
         status = self.on_a_terminal("status")
         self.assertIn(r"\x1b]0;title\x07", status)
         self.assertNotIn("\x1b", status)

@@ -169,7 +169,7 @@ class Records(unittest.TestCase):
 
     def test_an_unknown_method_is_not_guessed_at(self):
         with self.assertRaises(Stop):
-            judge(win()._replace(method="signs-2"), [(2, 1)])
+            judge(win()._replace(method="signs-0"), [(2, 1)])
 
     def test_the_named_methods_keep_their_critical_values(self):
         wins = [wins_needed(pairs, 0.005, 3, 40) for pairs in (9, 10, 14, 18, 21, 30, 40)]

@@ -43,7 +43,8 @@ def problems(
         yield "was judged by a rule that the contract does not give"
     if verdict:
         plain = (p for p in taken if all(_is_plain(campaign, s, log) for _, s in p.in_order))
-        if any(readings.output_difference(benchmark, pair, log) for pair in plain):
+        differences = (readings.output_difference(benchmark, pair, log) for pair in plain)
+        if campaign.contract.is_strict and any(differences):
             yield "judged outputs that differ"
         if not _close(encode(decide(series, proof)._replace(why=verdict.why)), encode(verdict)):
             yield "has a verdict that its samples do not give"

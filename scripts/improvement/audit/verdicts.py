@@ -7,13 +7,13 @@ from improvement.audit import format_1, logs, samples
 from improvement.base import disk
 from improvement.base.errors import status_of
 from improvement.changes import policy
-from improvement.model.contract import Gate, Step
+from improvement.model.contract import ALONE, Gate, Step
 from improvement.model.record import Check, Record, Summary
 from improvement.model.series import Series
 from improvement.state import readings, summary
 from improvement.state.records import RECORD, corrupt, round_folder
 from improvement.state.store import Store
-from improvement.verdict import cautions, memory, plan
+from improvement.verdict import cautions, comparison, memory, plan
 
 _CLOCK_TICK = 0.02  # the budget's clock is this coarse on Windows
 
@@ -37,7 +37,10 @@ class Replay:
         contract, record, planned = self.contract, self.record, []
         if record.format == 1:
             return format_1.plan(contract, record.control)
-        for key in contract.benchmarks:
+        keys = ["holdout"] * bool(contract.holdout)
+        if contract.comparison:
+            planned = self._plan_comparison()
+        for key in keys if contract.comparison else contract.benchmarks:
             planned.append(plan.proof(contract, key, self.before))
             own = [s for s in record.series if s.benchmark == key and not s.warm]
             won = [s for s in own if s.verdict and s.verdict.code == "pass" and not s.soak]
@@ -45,6 +48,16 @@ class Replay:
                 planned.append(plan.against_baseline(contract, key))
             if won and key == "benchmark" and (soak := plan.soak(contract, won, self._budget())):
                 planned.append(soak)
+        return planned
+
+    def _plan_comparison(self) -> list[Series]:
+        planned: list[Series] = []
+        taken = [s for s in self.record.series if s.verdict and s.benchmark != "holdout"]
+        while len(planned) <= len(taken):
+            series = comparison.following(self.contract, taken[: len(planned)], self._budget())
+            if not series:
+                break
+            planned.append(series)
         return planned
 
     def _budget(self) -> float:
@@ -60,9 +73,28 @@ class Replay:
         self._check_seconds()
         if self.record.code != "interrupted":  # a signal can fall between any two steps
             self._check_figures()
-            self._check_code()
-        if self.record.status == "accepted":
+            (self._check_answer if self._is_answered() else self._check_code)()
+        if self.record.status == "accepted" or self.record.code in comparison.ANSWERS:
             self._check_acceptance()
+
+    def _is_answered(self) -> bool:
+        codes = ("gain_proven", "no_gain", "implausible", *comparison.ANSWERS)
+        return bool(self.contract.comparison) and self.record.code in codes
+
+    def _check_answer(self) -> None:
+        taken = self.record.series
+        own = [series for series in taken if series.benchmark != "holdout"]
+        self._require(all(series.verdict for series in taken), "has an answer and no verdict")
+        is_over = not comparison.following(self.contract, own, self._budget())
+        self._require(is_over, "has an answer that came too early")
+        refusal = comparison.refusal(self.contract, own)
+        code = refusal.code if refusal else "gain_proven"
+        self._require(code == self.record.code, "has an answer that its evidence denies")
+        result = plan.holdout_result(self.contract, taken, self.before, code)
+        is_due = self.contract.holdout and not refusal
+        self._require(
+            self.record.holdout == result == ("pass" if is_due else None), "misreports the holdout"
+        )
 
     def _check_bookkeeping(self) -> None:
         record = self.record
@@ -79,6 +111,7 @@ class Replay:
         proof = next((series for series in taken if not series.warm), None)
         self._require(len(taken) <= len(planned), "has more series than were planned")
         for series, terms in zip(taken, planned, strict=False):
+            proof = series if series.benchmark == ALONE and not series.soak else proof
             # With no whole pair, the first command may never have started.
             log = self._log(series.log) if series.warmup or series.pairs else ""
             for problem in samples.problems(self.store.campaign, terms, series, log, proof):
@@ -121,6 +154,9 @@ class Replay:
         record, code = self.record, self.record.code
         deciding = list(filter(plan.decides, record.series))
         verdicts = [series.verdict and series.verdict.code for series in deciding]
+        if self.contract.comparison:  # something other than its series has ended it
+            deciding = [series for series in deciding if series.benchmark == "holdout"]
+            verdicts = verdicts[len(verdicts) - len(deciding) :]
         self._require(set(verdicts[:-1]) <= {"pass"}, "went on after it had lost")
         terms = record.look and plan.look(self.contract, self.before)
         if terms and record.look and (refusal := plan.refusal_at_look(terms, record.look)):
@@ -141,7 +177,7 @@ class Replay:
                 record.review and record.review.approved
             )
         else:
-            follows = code not in ("no_gain", "max_repeats", "implausible")
+            follows = code not in ("no_gain", "max_repeats", "implausible", *comparison.ANSWERS)
         self._require(follows, f"has the code {code}, which its evidence denies")
         if code == "gain_proven":
             self._require(verdicts == ["pass"] * len(self.plan), "was accepted without winning")
@@ -162,7 +198,7 @@ class Replay:
         due = cautions.of_round(self.contract, record) if record.format > 1 else None
         is_said = cautions.labels(record.cautions) == cautions.labels(due)
         self._require(is_said, "has other cautions than its evidence gives")
-        if self.contract.review:
+        if self.contract.review and record.status == "accepted":
             approved = record.review and record.review.exit_code == 0
             approved = approved and logs.ends_well(self._log("review.log"))
             self._require(approved, "was accepted without the reviewer's approval")
@@ -184,7 +220,7 @@ class Replay:
         is_masked = readings.is_masked(self.contract, log, stdout, check.control_stdout)
         if is_masked and not check.passed:
             return False
-        if isinstance(step, Gate):
+        if isinstance(step, Gate) and self.contract.is_strict:
             if not (_is_same(step, check, log, is_masked) and self._counts_enough(step, check)):
                 return False
         # The control's output, where it was logged, follows the command's end.

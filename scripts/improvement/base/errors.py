@@ -26,8 +26,10 @@ CODES = {
         "implausible",
         "review",
         "duplicate",
+        "same",
+        "worse",
     ),
-    "inconclusive": ("max_repeats", "interrupted"),
+    "inconclusive": ("max_repeats", "interrupted", "unsure"),
     "stopped": ("max_rounds", "max_no_gain", "wall_seconds"),
 }
 

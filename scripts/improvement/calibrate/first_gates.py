@@ -42,7 +42,7 @@ def watch(context: Context, counters: Sequence[str]) -> Watched:
             must_fail = gate.fails_on_baseline
             result = gates.run_gate(context, side, number, gate, None, must_fail=must_fail)
         given[gate.name] = result
-        started |= seen if gate.argv != contract.benchmark.argv else {}
+        started |= seen.started if gate.argv != contract.benchmark.argv else {}
         if not (gate.passes or gate.same_output or must_fail):
             cures += _count(context, number, counters)
     seconds = workspace.built.seconds + context.clock.spent() - began

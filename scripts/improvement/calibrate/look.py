@@ -1,6 +1,7 @@
 """Running a command on the baseline to see what it prints, starts and writes."""
 
 import os
+from statistics import median_low
 from typing import NamedTuple
 
 from improvement.base import disk
@@ -15,6 +16,9 @@ from improvement.round.context import Context
 from improvement.round.execution import Ran, Side
 from improvement.state.readings import MAX_READ
 from improvement.trees import shared
+from improvement.verdict.comparison import ONE_CORE
+
+_BUSY = 0.75  # of a sample's time
 
 
 class Look(NamedTuple):
@@ -25,10 +29,20 @@ class Look(NamedTuple):
     started: Started
     written: list[str]  # files of the tree
     programs: list[str]  # those of them that were compiled
+    running: list[int]
 
     @property
     def worked(self) -> bool:
         return not self.ran.finished.problem and self.ran.finished.exit_code == 0
+
+    @property
+    def computes_on_one_core(self) -> bool:
+        """On a busy machine, CPU time cannot tell waiting for a core from waiting for data."""
+        share = self.ran.finished.cpu_seconds / self.ran.finished.wall_seconds
+        busy = [count for count in self.running if count]
+        if not 0 < share <= ONE_CORE or (busy and median_low(busy) > 1):
+            return False
+        return share >= _BUSY or len(busy) > _BUSY * len(self.running)
 
     def amounts(self, reader: Reader) -> dict[str, Amount]:
         """None if the reader finds nothing here."""
@@ -64,21 +78,22 @@ class Looks:
     def afresh(self, commands: list[list[str]]) -> list[Look]:
         """One after the other, each with what the last has left."""
         self._context.clock.announce("looking at the benchmark")
-        looks = [self._run(argv) for argv in commands]
+        looks = [self.once(argv) for argv in commands]
         if path := self._control.workspace.reset().damaged:
             failures.mutated(self._context, self._control, path)
         return looks
 
-    def _run(self, argv: list[str]) -> Look:
+    def once(self, argv: list[str]) -> Look:
+        """With no reset after it."""
         context, tree = self._context, self._control.workspace.tree
         since, seed = context.cache.now(), context.journal.seed_of("benchmark")
-        with watching() as started:
+        with watching() as seen:
             ran = context.executor.run(self._control, "benchmark", argv, "look.log", seed)
         out = b"".join(disk.chunks(ran.out, 0, MAX_READ)) if os.path.isfile(ran.out) else b""
         written = written_since(tree, since)
         programs = [path for path in written if _is_compiled(f"{tree}/{path}")]
         stdout, stderr = (text_of(ran.log.path, span) for span in (ran.stdout, ran.stderr))
-        return Look(ran, stdout, stderr, out, started, written, programs)
+        return Look(ran, stdout, stderr, out, seen.started, written, programs, seen.running)
 
 
 def text_of(log: str, span: Span = (0, MAX_READ)) -> str:

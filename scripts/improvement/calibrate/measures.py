@@ -1,16 +1,15 @@
 """Choosing how to measure: which clock can resolve the minimum, and what the noise allows."""
 
 import re
-import time
-from statistics import median
 
 from improvement.base.amounts import amount
 from improvement.calibrate import noise
 from improvement.calibrate.cures import Cure, Edit
+from improvement.calibrate.look import Look
 from improvement.calibrate.printed import has_word
 from improvement.calibrate.unchanged import Measured, measure_benchmark
 from improvement.model.contract import Contract, Reader, is_seeded
-from improvement.model.series import Pair, Rule
+from improvement.model.series import Rule
 from improvement.readers.units import in_base
 from improvement.round.context import Context
 from improvement.round.execution import Side
@@ -19,7 +18,6 @@ from improvement.verdict import plan
 WALL, CPU, SHARED = "wall_seconds", "cpu_seconds", "shared_core_seconds"  # the most direct first
 
 _MOST_PAIRS = 200
-_BUSY, _ONE_CORE = 0.8, 1.15  # a sample's CPU time over its wall time
 _TIME = (
     r"\w*time|(milli|micro|nano)?(s|secs?|seconds?)|[mnu\u00b5]s|latency|elapsed|duration|wall|cpu"
     r"|ops|\w?[bfqrt]ps|throughput|speed|cycles"
@@ -27,7 +25,9 @@ _TIME = (
 _LOSS, _SCORE = "loss|bpb|perplexity|ppl", "acc|accuracy|error|reward|auc|f1|r?mse|mae"
 
 
-def by_clock(context: Context, own: Measured, control: Side, copy: Side) -> dict[str, Measured]:
+def by_clock(
+    context: Context, look: Look, own: Measured, control: Side, copy: Side
+) -> dict[str, Measured]:
     """The unchanged copy on each clock that suits it. Empty unless the runner times it."""
     contract = context.contract
     if (measure := contract.benchmark.metric.measure) not in (WALL, CPU, SHARED):
@@ -42,11 +42,13 @@ def by_clock(context: Context, own: Measured, control: Side, copy: Side) -> dict
     found = {clock: _read_as(alone, clock) for clock in (WALL, CPU)}
     if measure == SHARED:
         return found | {SHARED: own}
+    return found | ({SHARED: on(SHARED)} if can_share_a_core(contract, context.tier, look) else {})
+
+
+def can_share_a_core(contract: Contract, tier: str, look: Look) -> bool:
     is_walled = Reader(measure=WALL) in [guard.metric for guard in contract.guards]
-    is_apart = context.tier == "namespaces" and not contract.sandbox.network
-    if is_apart and not is_walled and _computes_on_one_core(alone.series.pairs):
-        found[SHARED] = on(SHARED)
-    return found
+    is_apart = tier == "namespaces" and not contract.sandbox.network
+    return is_apart and not is_walled and look.computes_on_one_core
 
 
 def smallest_gains(contract: Contract, clocks: dict[str, Measured]) -> dict[str, float]:
@@ -54,12 +56,12 @@ def smallest_gains(contract: Contract, clocks: dict[str, Measured]) -> dict[str,
     return {clock: _smallest(rule, each, rule.max_repeats) for clock, each in clocks.items()}
 
 
-def of_clock(contract: Contract, clocks: dict[str, Measured]) -> Cure | None:
+def of_clock(contract: Contract, look: Look, clocks: dict[str, Measured]) -> Cure | None:
     rule, measure = plan.proof(contract, "benchmark").rule, contract.benchmark.metric.measure
     smallest = smallest_gains(contract, clocks)
     if not (clocks and measure and rule.minimum) or smallest[measure] <= rule.minimum:
         return None
-    if not _computes_on_one_core(clocks[WALL].series.pairs):
+    if not look.computes_on_one_core:
         return None
     allowed = [*clocks][[*clocks].index(measure) :]
     can = (clock for clock in allowed if smallest[clock] <= rule.minimum)
@@ -72,6 +74,13 @@ def of_clock(contract: Contract, clocks: dict[str, Measured]) -> Cure | None:
     edits += [Edit("benchmark.max_repeats", pairs)] * (pairs != rule.max_repeats)
     cause = f"{measure} proves no gain under {amount(smallest[measure], rule.relative)}"
     return Cure(cause, edits, False) if edits else None
+
+
+def of_look(contract: Contract, tier: str, look: Look) -> Cure | None:
+    """With no noise measured, the sharpest clock that suits the benchmark."""
+    if contract.benchmark.metric.measure != WALL or not can_share_a_core(contract, tier, look):
+        return None
+    return Cure("it computes on one core", [Edit("benchmark.metric", {"measure": SHARED})], False)
 
 
 def of_noise(contract: Contract, measured: Measured) -> Cure | None:
@@ -103,18 +112,3 @@ def _read_as(measured: Measured, clock: str) -> Measured:
         for pair in measured.series.pairs
     ]
     return measured._replace(series=measured.series._replace(pairs=pairs))
-
-
-def _computes_on_one_core(pairs: list[Pair]) -> bool:
-    shares = [s.cpu_seconds / s.wall_seconds for pair in pairs for _, s in pair.in_order]
-    if median(shares) > _ONE_CORE or not all(shares):
-        return False
-    return max(shares) >= _BUSY or max(shares) >= _BUSY * _share_of_a_core()
-
-
-def _share_of_a_core() -> float:
-    """On a busy machine, even a program that never waits gets only this much."""
-    start, used = time.monotonic(), time.process_time()
-    while (spent := time.monotonic() - start) < 0.2:
-        pass
-    return (time.process_time() - used) / spent

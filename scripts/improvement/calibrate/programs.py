@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from glob import glob
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 Started = dict[tuple[str, ...], None]  # command lines, in the order of their start
 
@@ -20,32 +21,41 @@ _INTERPRETER = r"(python|pypy|ruby|perl|php|lua)[\d.]*|node|deno|bun|tsx|ts-node
 _CODE_FOLLOWS = ("-c", "-e", "-ec", "--eval")
 
 
+class Seen(NamedTuple):
+    started: Started
+    running: list[int]  # the threads that had a core or were waiting for one, at each glance
+
+
 @contextmanager
-def watching() -> Iterator[Started]:
-    """Collects the command line of every descendant of this process."""
-    started = Started()
-    done = threading.Event()
+def watching() -> Iterator[Seen]:
+    """Watches every descendant of this process."""
+    seen, done = Seen(Started(), []), threading.Event()
 
     def watch() -> None:
         while not done.wait(_INTERVAL):
-            started.update(dict.fromkeys(_descendants("self")))
+            seen.running.append(_glance("self", seen.started))
 
     thread = threading.Thread(target=watch, daemon=True)
     thread.start()
     try:
-        yield started
+        yield seen
     finally:
         done.set()
         thread.join()
 
 
-def _descendants(pid: str) -> Iterator[tuple[str, ...]]:
-    for listing in glob(f"/proc/{pid}/task/*/children"):
+def _glance(pid: str, started: Started) -> int:
+    """Notes the command lines below `pid`, and counts the running threads from it down."""
+    running = 0
+    for thread in glob(f"/proc/{pid}/task/*"):
         with suppress(OSError):  # it has ended meanwhile
-            for child in Path(listing).read_text().split():
+            state = Path(thread, "stat").read_bytes().rpartition(b") ")[2][:1]
+            running += pid != "self" and state == b"R"
+            for child in Path(thread, "children").read_text().split():
                 if line := Path(f"/proc/{child}/cmdline").read_bytes():
-                    yield tuple(os.fsdecode(line).removesuffix("\0").split("\0"))
-                yield from _descendants(child)
+                    started[tuple(os.fsdecode(line).removesuffix("\0").split("\0"))] = None
+                running += _glance(child, started)
+    return running
 
 
 def compilers(started: Started) -> list[str]:

@@ -7,6 +7,8 @@ from contextlib import nullcontext
 from improvement.base import disk
 from improvement.base.errors import Stop
 from improvement.calibrate import noise, unchanged
+from improvement.calibrate.look import Look, Looks
+from improvement.calibrate.steady import outline
 from improvement.changes.regions import START
 from improvement.model.record import Outcome
 from improvement.round import gates, steps
@@ -77,6 +79,17 @@ class Check:
         if blind:
             raise Stop("unnoticed", self._explain(blind, files), unnoticed_by=blind)
         return self.warnings
+
+    def run_benchmark(self, files: list[str], usual: Look) -> None:
+        """The short form: one run, unbuilt, which must fail, end early or print otherwise."""
+        side = self._spoiled_side(files, 0)
+        self.context.sides.show(side.workspace)
+        spoiled = Looks(self.context, side).once(usual.ran.argv)
+        old, new = (outline(look.stdout + look.stderr) for look in (usual, spoiled))
+        has_worked = spoiled.ran.finished.cpu_seconds > usual.ran.finished.cpu_seconds / 2
+        if spoiled.worked and has_worked and old == new:
+            blind = ["benchmark"]
+            raise Stop("unnoticed", self._explain(blind, files), unnoticed_by=blind)
 
     def _unnoticed_by(self, stages: list[str], files: list[str], built_since: int) -> list[str]:
         context, side = self.context, self._spoiled_side(files, built_since)

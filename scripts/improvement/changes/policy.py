@@ -42,6 +42,16 @@ _UNREADABLE = (
 def refusal(frozen: Frozen, tree: Snapshot, changes: Sequence[Change]) -> Outcome | None:
     """Why the tree is turned away before any command runs, if it is."""
     contract = frozen.contract
+    if not contract.is_strict:
+        return None
+    if contract.comparison:  # BASE's protected files take the place of HEAD's
+        changes = [c for c in changes if not within(c.path, contract.comparison.from_base)]
+        own = [change for change in changes if contract.may_change(change.path)]
+        return (
+            _check_self_loaders(contract, changes)
+            or _check_stand_ins(frozen, tree, changes)
+            or check_policy(contract.change_policy, own)
+        )
     return (
         check_scope(contract, changes)
         or _check_stand_ins(frozen, tree, changes)
@@ -53,7 +63,7 @@ def is_kept(frozen: Frozen, path: str) -> bool:
     """Whether a candidate's content is stored. Format 1 kept even what it refused for its scope."""
     contract = frozen.contract
     in_scope = within(path, contract.allowed_changes) and not _reaches_protected(contract, path)
-    return in_scope or frozen.format == 1
+    return in_scope or frozen.format == 1 or bool(contract.comparison)
 
 
 def _reaches_protected(contract: Contract, path: str) -> bool:
@@ -75,6 +85,11 @@ def check_scope(contract: Contract, changes: Sequence[Change]) -> Outcome | None
             f"changed outside allowed_changes: {_listed(paths)}; "
             f"undo that, and change only {_listed(allowed) or 'what a new contract allows'}",
         )
+    return _check_self_loaders(contract, changes)
+
+
+def _check_self_loaders(contract: Contract, changes: Sequence[Change]) -> Outcome | None:
+    allowed = contract.allowed_changes
     if paths := [c.path for c in changes if _new_self_loader(c) and c.path not in allowed]:
         return Outcome(
             "policy",

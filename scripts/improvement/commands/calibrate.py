@@ -1,13 +1,14 @@
 """`calibrate`: before freezing, does the contract work, and how noisy is it?"""
 
 import os
+from functools import partial
 
 from improvement.base import disk
 from improvement.base.amounts import amount
 from improvement.base.errors import Json, Stop
-from improvement.calibrate import forecast, measures, scratch
+from improvement.calibrate import forecast, measures
 from improvement.calibrate.answers import Answers
-from improvement.calibrate.attempt import Knowledge, Tried, attempt
+from improvement.calibrate.attempt import Knowledge, Tried, attempt, until_sound
 from improvement.calibrate.cures import Corrections
 from improvement.round.clock import Clock
 from improvement.round.freeze import read_contract
@@ -16,14 +17,15 @@ from improvement.templates.passes import PASSES
 from improvement.templates.tools import TOOLS
 from improvement.views import progress, replies
 
-MOST_TRIES = 8
-
 
 def run(contract: str, baseline: str, fix: bool = False) -> Json:
     read_contract(contract)  # so that a fault in it is named as `init` would
     corrections = Corrections(disk.read(contract), fix=fix)
+    once = partial(attempt, corrections, Answers(TOOLS), Knowledge(TOOLS, PASSES))
     try:
-        reply = _reply(_try_until_sound(corrections, baseline), corrections)
+        reply = _reply(
+            until_sound(corrections, baseline, Clock([progress.show]), once), corrections
+        )
     except Stop as stop:
         corrections.refuse_unless_fixing()
         stop.details |= _fixed(corrections)
@@ -32,18 +34,6 @@ def run(contract: str, baseline: str, fix: bool = False) -> Json:
         if fix and corrections.made:
             _replace(os.path.realpath(contract), encoded(corrections.document))
     return reply | _fixed(corrections)
-
-
-def _try_until_sound(corrections: Corrections, baseline: str) -> Tried:
-    clock, answers, known = Clock([progress.show]), Answers(TOOLS), Knowledge(TOOLS, PASSES)
-    for _ in range(MOST_TRIES):
-        with scratch.scratch_context(corrections.contract, baseline, clock) as context:
-            if tried := attempt(context, corrections, answers, known):
-                return tried
-        corrections.refuse_unless_fixing()
-    last = corrections.made[-1]
-    reason = f"after {MOST_TRIES} tries, {last.cause}; correct {last.keys} by hand"
-    raise Stop("cannot_accept", reason)
 
 
 def _reply(tried: Tried, corrections: Corrections) -> Json:

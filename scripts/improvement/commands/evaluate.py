@@ -33,4 +33,5 @@ def run(state: str, candidate: str, note: str | None, author: str | None, retry:
             reply, commit = replies.of_round(record), record.candidate.git_commit
     except Stop as stop:
         reply = replies.of_stop(stop)
+    book.release()
     return going_on.pointed(reply, campaign, commit) | replies.standing(book.state, limits)

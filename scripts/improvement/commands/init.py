@@ -49,6 +49,8 @@ def _sound_parent(folder: str, state: str) -> Campaign:
         )
     try:
         parent = Campaign(folder)
+        if parent.contract.comparison:
+            raise Stop("bad_state", "`compare` kept its evidence; only a campaign can go on")
         if parent.has(LOCK) and locks.acquire(parent.path(LOCK), shared=True) is None:
             raise Stop("locked", "a round is running; wait for it to end")
         for file, reason in Audit(parent).damage.items():

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from improvement.base.paths import is_outside, within
 
+ALONE = "benchmark-alone"  # a comparison's benchmark on the wall clock, beside the shared core
+
 
 class Reader(NamedTuple):
     """Exactly one of the first four is set."""
@@ -125,6 +127,14 @@ class Limits(NamedTuple):
     output_bytes: int
 
 
+class Comparison(NamedTuple):
+    """The terms of `compare`. They come from its flags, and are no key of a contract's file."""
+
+    max_loss: float
+    claim: float | None
+    from_base: list[str]  # HEAD is measured with these as BASE has them
+
+
 class Contract(NamedTuple):
     schema_version: int
     objective: str
@@ -144,6 +154,12 @@ class Contract(NamedTuple):
     review: Review | None
     sandbox: Sandbox
     limits: Limits
+    comparison: Comparison | None = None
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether a candidate is held to the control's tests and output."""
+        return not self.comparison or self.comparison.claim is not None
 
     @property
     def in_checkouts(self) -> bool:
@@ -152,7 +168,10 @@ class Contract(NamedTuple):
     @property
     def benchmarks(self) -> dict[str, Benchmark]:
         """By the contract's key: the benchmark, and then any holdout."""
-        return {"benchmark": self.benchmark} | ({"holdout": self.holdout} if self.holdout else {})
+        found = {"benchmark": self.benchmark}
+        if self.comparison and self.benchmark.shares_a_core:
+            found[ALONE] = self.benchmark._replace(metric=Reader(measure="wall_seconds"))
+        return found | ({"holdout": self.holdout} if self.holdout else {})
 
     @property
     def shares_a_core(self) -> bool:
@@ -175,6 +194,11 @@ class Contract(NamedTuple):
 
     def protects(self, path: str) -> bool:
         return within(path, self.protected_paths + self.holdout_paths)
+
+    def measured(self, delta: dict[str, str | None]) -> dict[str, str | None]:
+        """The part of a candidate's change that the benchmark runs with."""
+        from_base = self.comparison.from_base if self.comparison else []
+        return {path: entry for path, entry in delta.items() if not within(path, from_base)}
 
     def may_change(self, path: str) -> bool:
         return within(path, self.allowed_changes) and not self.protects(path)

@@ -10,15 +10,16 @@ class Rule(NamedTuple):
     """What a series of pairs has to show."""
 
     method: str  # pins every constant in `verdict`
-    purpose: str  # win, baseline, guard, limit, member, recheck or screen
+    purpose: str  # win, baseline, guard, limit, member, recheck, screen or compare
     direction: str
     relative: bool
-    minimum: float  # for a guard, minus the loss that it allows
+    minimum: float  # for a guard or a comparison, minus the loss that it allows
     steady_minimum: float  # takes the minimum's place while no samples vary
     rate: float  # the chance of error that a proof may have
     repeats: int
     max_repeats: int
     limit: float | None = None  # takes the control's place: the gain is the room left under it
+    claim: float | None = None  # the gain that a comparison must prove
 
 
 class Sample(NamedTuple):
@@ -32,6 +33,7 @@ class Sample(NamedTuple):
     output: str | None = None  # a hash of what `same_output` compares
     guards: dict[str, float] = {}  # noqa: RUF012
     members: dict[str, float] | None = None
+    queued_seconds: float | None = None  # on a shared core, what its first thread waited for it
 
 
 class Units(NamedTuple):
@@ -128,7 +130,7 @@ class Series(NamedTuple):
     warm: bool = False  # the candidate was built on the control's products
     member_rule: Rule | None = None
     units: Units | None = None  # known from the first pair on
-    shared_core: bool | None = None  # both sides of a pair ran at once
+    shared_core: bool | None = None  # both sides of a pair ran at once, except to warm up
     soak: Soak | None = None
 
     @property
@@ -138,11 +140,13 @@ class Series(NamedTuple):
     @property
     def seconds(self) -> float:
         """That its samples took."""
-        times = [
-            (p.control.wall_seconds, p.candidate.wall_seconds) for p in self.warmup + self.pairs
-        ]
+        warmup, times = (
+            [(p.control.wall_seconds, p.candidate.wall_seconds) for p in pairs]
+            for pairs in (self.warmup, self.pairs)
+        )
+        each = [max(old, new) if self.shared_core else old + new for old, new in times]
         # `sum` rounds otherwise from Python 3.12 on, and `verify` must find the same.
-        return math.fsum(max(old, new) if self.shared_core else old + new for old, new in times)
+        return math.fsum(each + [old + new for old, new in warmup])
 
     def guard_values(self, name: str) -> list[tuple[float, float]]:
         return [(pair.control.guards[name], pair.candidate.guards[name]) for pair in self.pairs]

@@ -26,7 +26,7 @@ from improvement.process.limits import Limits, Problem
 from improvement.process.tier import CLOCKS, Tier, Usage
 
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
-ERROR = struct.Struct("i")
+ERROR, QUEUED = struct.Struct("i"), struct.Struct("d")
 
 
 class End(NamedTuple):
@@ -34,6 +34,7 @@ class End(NamedTuple):
     time: float
     usages: list[Usage]
     shortage: Problem | None
+    queued: float = 0.0
 
 
 def set_up(tier: str = "process", network: bool = True) -> Tier:
@@ -109,7 +110,7 @@ class Supervisor:
         self.requests = requests
         self.writable: dict[str, list[str]] = {}
         self.wakeups, wake = os.pipe()
-        self.reports, self.report = os.pipe()  # from the child: CLOCKS, and ERROR if exec fails
+        self.reports, self.report = os.pipe()  # QUEUED if pinned, CLOCKS, ERROR if exec fails
         for fd in (wake, self.reports):
             os.set_blocking(fd, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -140,7 +141,7 @@ class Supervisor:
             self._execute(command)
         meter.command = pid
         try:
-            end = self._wait(pid, time.monotonic() + command.seconds, limits)
+            end = self._wait(pid, time.monotonic() + command.seconds, limits, command.pinned)
         finally:
             meter.close()
             leftovers = self.tier.clean_up(pid)
@@ -152,6 +153,10 @@ class Supervisor:
             return Finished(None, *end.shortage)
         if end.status is None:
             return Finished(None, "timeout", wall_seconds=command.seconds)
+        queued = None
+        if command.pinned and len(report) == QUEUED.size + CLOCKS.size:
+            queued = round(max(end.queued - QUEUED.unpack_from(report)[0], 0.0), 6)
+            report = report[QUEUED.size :]
         if len(report) != CLOCKS.size:
             why = os.strerror(*ERROR.unpack(report[-ERROR.size :])) if report else "killed"
             return Finished(None, "not_started", why)
@@ -165,6 +170,7 @@ class Supervisor:
             round(end.time - started, 9),
             round(max(sum(used.ru_utime + used.ru_stime for used in usages) - own_cpu, 1e-6), 6),
             max(meter.peak, _largest(usages)),
+            queued,
         )
 
     def _execute(self, command: Command) -> NoReturn:
@@ -177,13 +183,14 @@ class Supervisor:
             self.tier.enter(command.view, command.core)
             if sys.platform == "linux" and command.pinned and command.core is not None:
                 os.sched_setaffinity(0, (command.core,))
+                os.write(self.report, QUEUED.pack(_queued("self")))
             self.tier.execute(_located(command), command.argv, command.env)
         except (OSError, ValueError) as error:
             os.write(self.report, ERROR.pack(getattr(error, "errno", None) or errno.EINVAL))
         finally:
             os._exit(127)
 
-    def _wait(self, pid: int, deadline: float, limits: Limits) -> End:
+    def _wait(self, pid: int, deadline: float, limits: Limits, is_pinned: bool) -> End:
         usages = []
         sources = [self.wakeups, self.requests, *self.tier.listeners]
         next_look = time.monotonic() + limits.meter.pause
@@ -195,6 +202,7 @@ class Supervisor:
                 os.read(self.wakeups, 4096)
             elif ready:
                 self.tier.answer_call()
+            queued = _queued(pid) if is_pinned else 0.0  # which goes once it is reaped
             while (reaped := os.wait4(-1, os.WNOHANG))[0]:
                 if reaped[0] == limits.meter.helper:
                     limits.meter.helper = 0
@@ -202,9 +210,8 @@ class Supervisor:
                 usages.append(reaped[2])
                 if reaped[0] == pid:
                     ended, status = _now(), reaped[1]
-                    return End(
-                        status, ended, usages, limits.last_look(bool(status), _largest(usages))
-                    )
+                    shortage = limits.last_look(bool(status), _largest(usages))
+                    return End(status, ended, usages, shortage, queued)
             if time.monotonic() >= next_look:
                 if shortage := limits.look():
                     return End(None, 0.0, usages, shortage)
@@ -227,6 +234,13 @@ def _located(command: Command) -> str:
         if os.path.isfile(path) and os.access(path, os.X_OK):
             return path
     raise OSError(errno.ENOENT, command.program)
+
+
+def _queued(pid: int | str) -> float:
+    """The seconds for which it has been ready to run and had no core; 0 if Linux does not say."""
+    with suppress(OSError), open(f"/proc/{pid}/schedstat", "rb") as file:
+        return int(file.read().split()[1]) / 1e9
+    return 0.0
 
 
 def _largest(usages: list[Usage]) -> int:

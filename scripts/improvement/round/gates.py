@@ -75,7 +75,7 @@ def run_gate(
     skips = readings.skips(gate, ran.log.path, ran.stdout, ran.stderr)
     given = Given(*_printed(ran, gate), steps.planted(context, side), passes, skips)
     symptom = steps.symptom_of(context, ran, "gate", gate)
-    if not must_fail:
+    if not must_fail and context.contract.is_strict:
         symptom = symptom or _too_few(gate, given, like) or _differs(gate, given, like, secrets)
     if must_fail and ran.finished.problem in ("", "timeout"):
         symptom = (

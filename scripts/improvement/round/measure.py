@@ -126,9 +126,9 @@ def _take_pair(
     seed, core = fresh_seed(), process.free_core()
     sides = {"control": control, "candidate": candidate}
     in_order = [sides[name] for name in order]
-    taken = dict(
-        zip(order, samples.take(context, series, guards, in_order, seed, core), strict=True)
-    )
+    terms = series if is_counted else series._replace(shared_core=None)
+    runs = samples.take(context, terms, guards, in_order, seed, core)
+    taken = dict(zip(order, runs, strict=True))
     found, secrets = [], context.executor.secrets
     for name, side in sides.items():  # if the control fails too, the fault is the contract's
         if isinstance(result := taken[name], Outcome):
@@ -152,6 +152,8 @@ def check_same_output(
 ) -> Outcome | None:
     """`ran` is the candidate's run."""
     benchmark, secrets = context.contract.benchmarks[series.benchmark], context.executor.secrets
+    if not context.contract.is_strict:
+        return None
     if not (difference := readings.output_difference(benchmark, pair, ran.log.path, secrets)):
         return None
     if context.purpose != "calibrate":  # there, both sides are the control

@@ -4,6 +4,7 @@ from improvement.base import interrupts, machine
 from improvement.base.errors import Stop, as_stop
 from improvement.model.record import Candidate, Machine, Outcome, Record
 from improvement.round import admit, failures, output, surroundings, versions
+from improvement.round.compare import measure_head, ready_head
 from improvement.round.context import Context
 from improvement.round.execution import Side
 from improvement.round.holdout import win_holdout
@@ -17,7 +18,7 @@ from improvement.state import ledger
 from improvement.state.campaign import INTERRUPTED
 from improvement.state.ledger import Ledger
 from improvement.trees.snapshot import Delta
-from improvement.verdict import cautions, plan
+from improvement.verdict import cautions, comparison, plan
 
 
 def referee(
@@ -73,9 +74,10 @@ def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outc
         return refusal
     control = ready_control(context, context.incumbent)
     _ask_versions(context, control)
-    if not retry and (refusal := _shortcut(context, delta, control)):
+    is_comparison = bool(context.contract.comparison)
+    if not (retry or is_comparison) and (refusal := _shortcut(context, delta, control)):
         return refusal
-    candidate = ready_candidate(context, delta, control)
+    candidate = (ready_head if is_comparison else ready_candidate)(context, delta, control)
     if isinstance(candidate, Outcome):
         return candidate
     controls = {context.incumbent: control}
@@ -84,7 +86,7 @@ def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outc
         or _win_benchmark(context, controls, candidate)
         or win_holdout(context, controls, candidate)
         or _rehash(context, [*controls.values(), candidate])
-        or check_generated(context, candidate)
+        or (check_generated(context, candidate) if context.contract.is_strict else None)
         or check_usage_is_counted(context, candidate)
         or review(context, delta, note)
         or _accept(context, candidate)
@@ -119,6 +121,8 @@ def _shortcut(context: Context, delta: Delta, control: Side) -> Outcome | None:
 def _win_benchmark(context: Context, controls: dict[int, Side], candidate: Side) -> Outcome | None:
     """Adds the baseline to `controls` if the candidate gets as far as meeting it."""
     contract, control = context.contract, controls[context.incumbent]
+    if contract.comparison:
+        return measure_head(context, control, candidate)
     first = win(context, plan.proof(contract, "benchmark", context.summary), control, candidate)
     if isinstance(first, Outcome):
         return first
@@ -140,6 +144,8 @@ def _rehash(context: Context, sides: list[Side]) -> Outcome | None:
 def _accept(context: Context, candidate: Side) -> Outcome:
     context.clock.left()
     context.sides.keep(candidate)
+    if context.contract.comparison:
+        return Outcome("gain_proven", comparison.reason(context.contract, context.journal.series))
     won = next(filter(plan.decides, context.journal.series))  # the first is against the control
     return Outcome("gain_proven", plan.compared(won))
 

@@ -86,7 +86,8 @@ def collect(context: Context, side: Side, ran: Ran, files: list[str]) -> Sample:
             spans[name] = output.append(ran.log, name, disk.chunks(file), context.executor.secrets)
     # A reading that may miss processes must not decide anything, and zero never does.
     memory = ran.finished.peak_rss_bytes if context.executor.measures_memory else 0
-    return Sample(ran.finished.wall_seconds, ran.finished.cpu_seconds, memory, spans, ran.stderr)
+    sample = Sample(ran.finished.wall_seconds, ran.finished.cpu_seconds, memory, spans, ran.stderr)
+    return sample._replace(queued_seconds=ran.finished.queued_seconds)
 
 
 def reset(context: Context, side: Side) -> Outcome | None:

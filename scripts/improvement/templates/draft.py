@@ -14,7 +14,7 @@ _SAME_OUTPUT = {"same_output": True, "tolerance": 1e-9}
 _WIDTH = 100
 
 
-def draft(project: Project, plan: Plan, allow: list[str], out: str) -> Json:
+def draft(project: Project, plan: Plan, allow: list[str], out: str | None) -> Json:
     paths, changeable = scope(project, plan, allow, out)
     objective = OBJECTIVE + shlex.join(project.words)[:1000]
     benchmark = _benchmark(project, plan)

@@ -8,14 +8,16 @@ from improvement.base.errors import Json, Stop
 from improvement.base.paths import parents, within
 from improvement.calibrate.cures import anchored, listed
 from improvement.templates.project import Plan, Project, check_root, tops, tree_path
-from improvement.templates.tools import TOOLS
+from improvement.templates.tools import DRIVES
 from improvement.trees import shared
 from improvement.trees.ignore import Ignore
 
 _LARGE = 100 << 20  # bytes that are not worth copying for each side
 
 
-def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Json, list[str]]:
+def scope(
+    project: Project, plan: Plan, allow: list[str], out: str | None
+) -> tuple[Json, list[str]]:
     """The contract's keys, and the files that may change."""
     used = plan.shared + plan.needed
     unused = [path for path in (*project.foreign, "node_modules") if path not in used]
@@ -24,7 +26,7 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
         for path in unused
         if project.has(path) and anchored(path) + "/" not in plan.ignore
     ]
-    if own := disk.relative_to(os.path.realpath(out), project.root):
+    if own := out and disk.relative_to(os.path.realpath(out), project.root):
         ignore.append(anchored(own))
     is_output = Ignore(ignore, {}, [], []).covers
     files = [path for path in project.files if not is_output(path, False)]
@@ -32,13 +34,12 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
     allowed = chosen or plan.code
     inputs = [
         path
-        for path in dict.fromkeys(_benchmark_files(project) + plan.drivers)
+        for path in dict.fromkeys(benchmark_files(project) + plan.drivers)
         if not is_output(path, os.path.isdir(f"{project.root}/{path}"))
         and not within(path, plan.shared)
     ]
     checks = {root for path in files if (root := check_root(path))}
-    drives = "|".join(tool.source for tool in TOOLS if tool.source)
-    checks |= {p for p in files if within(p, allowed) and project.mentions(drives, [p])}
+    checks |= {p for p in files if within(p, allowed) and project.mentions(DRIVES, [p])}
     protected = {*checks, *filter(project.has, plan.settings), *plan.needed}
     protected = {path for path in protected if not _holds_any(path, chosen)}
     changeable = [path for path in files if within(path, allowed) and not within(path, protected)]
@@ -83,7 +84,7 @@ def scope(project: Project, plan: Plan, allow: list[str], out: str) -> tuple[Jso
     }, changeable
 
 
-def _benchmark_files(project: Project) -> list[str]:
+def benchmark_files(project: Project) -> list[str]:
     """The files and folders of the tree that the benchmark's words name."""
     shown = " ".join(project.words).split()  # hyperfine, for one, takes a command as one word
     words = [word.partition("::")[0].rpartition("=")[2] for word in shown]

@@ -234,3 +234,4 @@ TOOLS = (
     *(PYTEST_BENCHMARK, PYPERF, GO, CRITERION, LIBTEST, GOOGLE_BENCHMARK),
     *(VITEST, HYPERFINE, JMH, TIMEIT, CACHEGRIND),
 )
+DRIVES = "|".join(tool.source for tool in TOOLS if tool.source)  # marks a file that drives any

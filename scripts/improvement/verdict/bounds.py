@@ -8,6 +8,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 SIGNS = "signs-1"
+EARLY_SIGNS = "signs-2"  # for a comparison, which is usually clear at the first chance
+SIGN_TESTS = {SIGNS: 0.0, EARLY_SIGNS: 0.625}  # the share of the rate that is there from the start
 STUDENT = "student-1"
 STUDENT_PROOF = "student-2"  # for a win; its intervals are those of student-1
 
@@ -16,17 +18,17 @@ _PRECISION = 0.02
 _NEGLIGIBLE = 1e-12
 
 
-def wins_needed(pairs: int, rate: float, first: int, last: int) -> int:
+def wins_needed(pairs: int, rate: float, first: int, last: int, early: float = 0.0) -> int:
     """A count of wins that a fair coin ever reaches with a chance of at most `rate`.
 
     It is checked from pair `first` on, and is pairs + 1 while no count is rare enough.
     """
-    return _boundary(max(16, 1 << pairs.bit_length()), rate, first, last)[pairs]
+    return _boundary(max(16, 1 << pairs.bit_length()), rate, first, last, early)[pairs]
 
 
 @lru_cache(maxsize=64)
-def _boundary(length: int, rate: float, first: int, last: int) -> tuple[int, ...]:
-    """Spends the rate evenly up to pair `last`, by following every run of tosses.
+def _boundary(length: int, rate: float, first: int, last: int, early: float) -> tuple[int, ...]:
+    """Spends the rest of the rate evenly up to pair `last`, by following every run of tosses.
 
     Plain arithmetic only, which every platform rounds alike.
     """
@@ -38,7 +40,7 @@ def _boundary(length: int, rate: float, first: int, last: int) -> tuple[int, ...
         if chances[0] < rate * _NEGLIGIBLE:  # cheaper to count as errors than to follow
             spent += chances.pop(0)
             fewest += 1
-        allowed = rate * min(pairs / last, 1.0)
+        allowed = rate * (early + (1 - early) * min(pairs / last, 1.0))
         while pairs >= first and len(chances) > 1 and spent + chances[-1] <= allowed:
             spent += chances.pop()
         needed.append(fewest + len(chances))

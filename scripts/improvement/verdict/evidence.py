@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from improvement.model.series import Medians, Rule
 from improvement.readers.members import median
-from improvement.verdict.bounds import SIGNS, STUDENT_PROOF, t_needed, t_to_prove, wins_needed
+from improvement.verdict.bounds import SIGN_TESTS, STUDENT_PROOF, t_needed, t_to_prove, wins_needed
 
 # Gains are held within this, so that their sums and differences stay finite.
 _LARGEST = 1e307
-_TAIL = 0.025
+TAIL = 0.025  # of a 95% interval
 
 
 class Evidence:
@@ -26,6 +26,7 @@ class Evidence:
         self.gain = median(self.gains)
         self._sign = -1 if rule.direction == "lower" else 1
         self.mean_is_worse = self._sign * mean_of([finite(new - old) for old, new in pairs]) < 0
+        self._sides = controls, candidates
         # A ratio's noise is lopsided; its logarithm's is not. Only a guard reads values <= 0.
         self._logarithmic = rule.relative and min(controls[0], candidates[0]) > 0
         scores = self.gains
@@ -36,9 +37,11 @@ class Evidence:
 
     def bounds(self, rate: float) -> tuple[float, float]:
         """Limits on the true gain, each ever wrong with a chance of `rate`; maybe infinite."""
-        if self.rule.method != SIGNS:
+        rule = self.rule
+        if rule.method not in SIGN_TESTS:
             return self.around_mean(t_needed(self.count, rate))
-        wins = wins_needed(self.count, rate, self.rule.repeats, self.rule.max_repeats)
+        early = SIGN_TESTS[rule.method]
+        wins = wins_needed(self.count, rate, rule.repeats, rule.max_repeats, early)
         if wins > self.count:
             return -math.inf, math.inf
         return self.gains[-wins], self.gains[wins - 1]
@@ -58,23 +61,27 @@ class Evidence:
         reach = errors * self._error
         return self._as_gain(self._centre - reach), self._as_gain(self._centre + reach)
 
+    def gain_of_means(self) -> float:
+        control, candidate = (mean_of([*map(finite, side)]) for side in self._sides)
+        return pair_gain(self.rule, control, candidate)
+
     def unbounded(self) -> bool:
         """Are there too few pairs for an interval with a guarantee?"""
-        return self.bounds(_TAIL)[1] == math.inf
+        return self.bounds(TAIL)[1] == math.inf
 
     def interval(self) -> tuple[float, float]:
-        low, high = self.bounds(_TAIL)
+        low, high = self.bounds(TAIL)
         if high == math.inf:
             # Too few pairs for a guarantee. Assume normal noise, and leave room for no gain at
             # all: the order of so few pairs can be all that sets the sides apart.
-            low, high = self.around_mean(t_needed(max(self.count, 3), _TAIL))
+            low, high = self.around_mean(t_needed(max(self.count, 3), TAIL))
             low, high = min(low, self.gains[0], 0.0), max(high, self.gains[-1], 0.0)
         return finite(min(low, self.gain)), finite(max(high, self.gain))
 
     def shortfall(self) -> float:
         """Standard deviations by which the evidence lags the pace of a proof at max_repeats."""
         last, rate = self.rule.max_repeats, self.rule.rate
-        if self.rule.method == SIGNS:
+        if self.rule.method in SIGN_TESTS:
             pace = min(0.5 + math.sqrt(-math.log(rate) / (2 * last)), 1.0)  # Hoeffding's bound
             wins = sum(gain > 0 for gain in self.gains)
             return 2 * (pace * self.count - wins) / math.sqrt(self.count)

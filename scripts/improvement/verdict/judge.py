@@ -6,8 +6,10 @@ from typing import NamedTuple
 from improvement.base.amounts import exact
 from improvement.base.errors import Stop
 from improvement.model.series import Medians, Rule
-from improvement.verdict.bounds import SIGNS, STUDENT, STUDENT_PROOF, t_needed
+from improvement.verdict.bounds import SIGN_TESTS, SIGNS, STUDENT, STUDENT_PROOF, t_needed
 from improvement.verdict.evidence import Evidence
+
+LEAST_GAIN = 0.01  # that a comparison calls better
 
 # Standard errors, for stops that promise no error rate: they lose a gain at worst, or confirm the
 # size of a proven one. Set on made-up noise, where larger values cost pairs and found little more.
@@ -34,7 +36,7 @@ def judge(rule: Rule, pairs: Sequence[tuple[float, float]], one_order: bool = Fa
 
     `one_order`: the same side has gone first in every pair so far.
     """
-    if rule.method not in (SIGNS, STUDENT, STUDENT_PROOF) or rule.purpose not in _DECIDERS:
+    if rule.method not in (*SIGN_TESTS, STUDENT, STUDENT_PROOF) or rule.purpose not in _DECIDERS:
         raise Stop("runner_drift", "a verdict's rule is unknown to this runner; use a newer one")
     seen = Evidence(rule, pairs)
     if seen.steady:
@@ -134,9 +136,37 @@ def _screen(rule: Rule, seen: Evidence) -> tuple[str, str]:
     return "more", "the estimate is rough"
 
 
+def _compare(rule: Rule, seen: Evidence) -> tuple[str, str]:
+    """It passes as better or the same; with a claim, only by proving that."""
+    allowed = f"the {exact(-rule.minimum, True)} loss allowed"
+    if seen.unbounded():
+        return "more", "there are too few pairs for an interval"
+    (low, high), is_last = seen.interval(), seen.count >= rule.max_repeats
+    if high < 0 and not reaches(seen.gain, rule):
+        is_clear = not reaches(min(high, seen.around_mean(_IMPLAUSIBLE)[1]), rule)
+        return "fail" if is_clear or is_last else "more", f"that is beyond {allowed}"
+    if rule.claim is not None:
+        claim = f"the claim of {exact(rule.claim, True)}"
+        if high < rule.claim:
+            return "fail", f"{claim} is refuted"
+        if seen.mean_is_worse:
+            return "more", _MEAN_IS_WORSE
+        proven = seen.bounds(rule.rate)[0]
+        if reaches(proven, rule._replace(purpose="win", minimum=rule.claim)):
+            return "pass", f"{claim} is proven"
+        return "more", f"{claim} is not proven"
+    if not reaches(low, rule):
+        return "more", f"the loss may be beyond {allowed}"
+    if not reaches(seen.gain_of_means(), rule):
+        return "more", f"the typical run is within {allowed}, but the mean is not"
+    if seen.gain >= LEAST_GAIN and low <= 0 and not is_last and seen.around_mean(1)[0] > 0:
+        return "more", "it may yet prove better"
+    return "pass", f"it is within {allowed}"
+
+
 def reaches(gain: float, rule: Rule) -> bool:
     # A tie is no gain, even with a minimum of zero.
-    if gain <= 0 and rule.purpose not in ("guard", "member"):
+    if gain <= 0 and rule.purpose not in ("guard", "member", "compare"):
         return False
     return gain >= rule.minimum - _ROUNDING * abs(rule.minimum)
 
@@ -155,4 +185,5 @@ _DECIDERS = {
     "member": _member,
     "recheck": _recheck,
     "screen": _screen,
+    "compare": _compare,
 }

@@ -108,10 +108,11 @@ def needs_baseline(contract: Contract, won: Series, before: Summary) -> bool:
 
 def soak(contract: Contract, won: list[Series], budget: float) -> Series | None:
     """What follows the benchmark's series, of which the first is the proof, if anything must."""
-    benchmark, first = contract.benchmark, won[0]
+    first = won[0]
+    benchmark = contract.benchmarks[first.benchmark]
     runs = sum(len(series.warmup + series.pairs) for series in won)
     seconds = benchmark.soak_seconds - math.fsum(series.seconds for series in won)
-    series = new_series(contract, "benchmark", first.against, first.rule, limits(contract))
+    series = new_series(contract, first.benchmark, first.against, first.rule, limits(contract))
     terms = Soak(runs, seconds, budget, benchmark.metric.measure)
     series = series._replace(log="soak.log", member_rule=None, shared_core=None, soak=terms)
     return None if judge_soak(first, series)[0] == "pass" else series
@@ -160,7 +161,7 @@ def decides(series: Series) -> bool:
 
 def measured(taken: list[Series]) -> dict[int, Series]:
     """The series whose figures are quoted, by their control's round. The holdout's are not."""
-    quoted = (s for s in taken if s.benchmark == "benchmark" and s.verdict and not s.soak)
+    quoted = (s for s in taken if s.benchmark != "holdout" and s.verdict and not s.soak)
     return {series.against: series for series in filter(decides, quoted)}
 
 
@@ -191,7 +192,7 @@ def compounded(rule: Rule, base: float, step: float) -> float:
 
 def runs(record: Record) -> int:
     """The samples of the benchmark that the candidate's cold build gave."""
-    taken = (s for s in record.series if s.benchmark == "benchmark" and not s.warm)
+    taken = (s for s in record.series if s.benchmark != "holdout" and not s.warm)
     return bool(record.look) + sum(len(series.warmup + series.pairs) for series in taken)
 
 

@@ -3,9 +3,10 @@
 import math
 from itertools import count
 
-from improvement.model.contract import Benchmark, Guard
+from improvement.model.contract import Benchmark, Comparison, Guard
 from improvement.model.series import Rule
 from improvement.verdict.bounds import (
+    EARLY_SIGNS,
     SIGNS,
     STUDENT,
     STUDENT_PROOF,
@@ -13,6 +14,7 @@ from improvement.verdict.bounds import (
     t_to_prove,
     wins_needed,
 )
+from improvement.verdict.evidence import TAIL
 
 _DEFAULT_RELATIVE_STEP = 0.01
 _SCREEN_PAIRS = 10
@@ -63,6 +65,18 @@ def member_rule(benchmark: Benchmark, of_mean: Rule) -> Rule:
 
 def recheck_rule(benchmark: Benchmark) -> Rule:
     return _rule("recheck", benchmark)
+
+
+def comparison_rule(benchmark: Benchmark, terms: Comparison) -> Rule:
+    rule, minimum = _rule("compare", benchmark), 0.0 - terms.max_loss
+    return rule._replace(
+        method=EARLY_SIGNS if rule.method == SIGNS else rule.method,
+        relative=True,
+        minimum=minimum,
+        steady_minimum=minimum,
+        rate=min(rule.rate, TAIL),
+        claim=terms.claim,
+    )
 
 
 def screen_rule(benchmark: Benchmark) -> Rule:

@@ -47,7 +47,7 @@ def decide(series: Series, proof: Series | None = None) -> Verdict:
     ]
     # A member's loss must not hide a plain `no_gain`, nor the only code that a shortcut may give.
     all_lose = found.gain < 0 and all(each.gain < 0 for each in members.values())
-    if not (series.warm or all_lose):
+    if not (series.warm or all_lose) or rule.purpose == "compare":
         worst_first = sorted(members, key=lambda name: members[name].gain)
         others += [_Other(f"member {n}", members[n], rule, of_members[n]) for n in worst_first]
     if found.decision != "pass" and _is_open(rule, found.interval):

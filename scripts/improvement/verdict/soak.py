@@ -100,11 +100,16 @@ def _is_shown(seen: tuple[float, float], claimed: float) -> bool:
 
 
 def _gains(clock: str, pairs: list[Pair]) -> tuple[float, float]:
-    """The typical log ratio and its standard error, neither of which an outlier moves far."""
     field = f"{clock.lower()}_seconds"
-    ratios = [math.log(getattr(p.control, field) / getattr(p.candidate, field)) for p in pairs]
-    middle = median(ratios)
-    reach = 2 * _NORMAL_MAD * median(abs(ratio - middle) for ratio in ratios)
-    clipped = [min(max(ratio, middle - reach), middle + reach) for ratio in ratios]
+    return typical(
+        [math.log(getattr(p.control, field) / getattr(p.candidate, field)) for p in pairs]
+    )
+
+
+def typical(values: list[float]) -> tuple[float, float]:
+    """A mean and its standard error, neither of which an outlier moves far."""
+    middle = median(values)
+    reach = 2 * _NORMAL_MAD * median(abs(value - middle) for value in values)
+    clipped = [min(max(value, middle - reach), middle + reach) for value in values]
     # A spread taken from few pairs is often too small.
-    return fmean(clipped), stdev(clipped) / math.sqrt(len(pairs)) * (1 + 4 / len(pairs))
+    return fmean(clipped), stdev(clipped) / math.sqrt(len(values)) * (1 + 4 / len(values))

@@ -9,7 +9,7 @@ from improvement.base.errors import Stop
 
 
 def write_file(path: str, data: Iterable[bytes], state: str | None = None) -> None:
-    _make_way(path, state)
+    make_way(path, state)
     try:
         disk.create(path, data)
     except FileExistsError:
@@ -22,7 +22,7 @@ def write_file(path: str, data: Iterable[bytes], state: str | None = None) -> No
 @contextmanager
 def new_folder(path: str, state: str) -> Iterator[str]:
     path = os.path.abspath(path)
-    _make_way(path, state)
+    make_way(path, state)
     os.mkdir(path)
     try:
         yield path
@@ -31,7 +31,7 @@ def new_folder(path: str, state: str) -> Iterator[str]:
         raise
 
 
-def _make_way(path: str, state: str | None) -> None:
+def make_way(path: str, state: str | None) -> None:
     if os.path.lexists(path):
         raise _exists(path)
     if state and disk.relative_to(os.path.realpath(path), state):

@@ -18,7 +18,9 @@ def show(progress: Json) -> None:
         return
     line = f"{progress['seconds']:5.1f} s  {progress['stage']}"
     if "pairs" in progress:
-        line += f": {progress['pairs']} pairs, gain {progress['gain']:+.3g}"
+        line += f": {progress['pairs']} pairs"
+    if "gain" in progress:
+        line += f", gain {progress['gain']:+.3g}"
     _shown.update(at=time.monotonic(), stage=progress["stage"])
     _write("".join(filter(str.isprintable, line)))
 

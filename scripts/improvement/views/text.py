@@ -16,8 +16,8 @@ _LONGEST_NAME = 60
 def render(reply: Json) -> str:
     """Notes, names and output are users' text, and must not steer the terminal."""
     headline = reply["status"].upper() + (f" ({reply['code']})" if "code" in reply else "")
-    lines = [headline + (f": {reply['reason']}" if "reason" in reply else "")]
     own = reply.get(FOR_PEOPLE, {})
+    lines = [own.get("headline", headline) + (f": {reply['reason']}" if "reason" in reply else "")]
     tables = own.get("tables", [])
     for table in tables:
         lines += ["", *(f"  {line}" for line in _table(table))]

@@ -113,6 +113,9 @@ class Ledger:
             os.lseek(self._lock, 0, os.SEEK_SET)
             os.write(self._lock, text.encode().ljust(1024))
 
+    def release(self) -> None:
+        os.close(self._lock)
+
     def close_round(self, record: Record) -> Record:
         record = self._append(record)
         with suppress(OSError):  # the round is safe, and the next writer repeats this

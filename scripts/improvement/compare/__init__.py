@@ -1,0 +1,1 @@
+"""What `compare` adds to a round: its two sides, its contract, and what it lists."""

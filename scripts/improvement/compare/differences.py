@@ -1,0 +1,73 @@
+"""What a comparison saw differ besides the figures. None of it refuses HEAD."""
+
+from collections.abc import Iterator
+
+from improvement.base import disk
+from improvement.base.paths import within
+from improvement.calibrate.cures import listed
+from improvement.calibrate.steady import steady
+from improvement.model.contract import Reader, is_seeded
+from improvement.model.record import Record
+from improvement.model.series import Sample, Series
+from improvement.readers.read import plain_text
+from improvement.state import readings
+from improvement.state.campaign import Campaign
+from improvement.state.records import round_folder
+from improvement.templates.project import check_root
+from improvement.verdict.comparison import deciding
+
+
+def of(campaign: Campaign, record: Record) -> list[str]:
+    series, result = deciding(record.series), None
+    if series and series.pairs and not campaign.contract.is_strict:
+        result = _result(campaign, series)
+    return [*filter(None, [result]), *_tests(campaign, record), *_files(campaign, record)]
+
+
+def _result(campaign: Campaign, series: Series) -> str | None:
+    benchmark, pairs = campaign.contract.benchmark, series.pairs
+    log = campaign.path(f"{round_folder(1)}/{series.log}")
+
+    def printed(sample: Sample) -> str:
+        start, size = sample.outputs[readings.STDOUT]
+        return plain_text(b"".join(disk.chunks(log, start, min(size, readings.MAX_READ))))
+
+    if benchmark.same_output is True:
+        # Timings are no result, and BASE's own runs show which those are.
+        own = [printed(pair.control) for pair in pairs[: 1 if is_seeded([benchmark]) else 6]]
+        seconds = max(sample.wall_seconds for pair in pairs for _, sample in pair.in_order)
+        if not (found := steady([(own[0], other) for other in own], seconds)):
+            return "result: not compared, since BASE's own varies"
+        if found.pattern:
+            benchmark = benchmark._replace(same_output=Reader(pattern=found.pattern))
+    differences = (readings.output_difference(benchmark, pair, log) for pair in pairs)
+    return next((f"result: HEAD printed {each}" for each in differences if each), None)
+
+
+def _tests(campaign: Campaign, record: Record) -> Iterator[str]:
+    gates = {c.name: c for c in record.checks if c.side == "candidate" and c.kind == "gate"}
+    if not campaign.contract.gates:
+        yield "tests: none were found"
+    for name, check in gates.items():
+        if check.passed and check.passes != check.control_passes:
+            yield f"{name}: {check.passes} passed, and {check.control_passes} on BASE"
+        if check.passed and check.control_stdout and not campaign.contract.is_strict:
+            yield f"result: the gate {name} printed something else"
+
+
+def _files(campaign: Campaign, record: Record) -> Iterator[str]:
+    contract = campaign.contract
+    assert contract.comparison
+    kinds: dict[str, list[str]] = {
+        "measured as in BASE": [],
+        "tests changed": [],
+        "also changed": [],
+    }
+    for path in record.candidate.changes:
+        if within(path, contract.comparison.from_base):
+            kinds["measured as in BASE"].append(path)
+        elif check_root(path):
+            kinds["tests changed"].append(path)
+        elif not contract.may_change(path):
+            kinds["also changed"].append(path)
+    yield from (f"{kind}: {listed(paths)}" for kind, paths in kinds.items() if paths)

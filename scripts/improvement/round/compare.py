@@ -1,0 +1,46 @@
+"""The round that `compare` plays: HEAD is the candidate, and BASE is the control."""
+
+from improvement.model.record import Outcome
+from improvement.round import failures
+from improvement.round.build import build
+from improvement.round.context import Context
+from improvement.round.execution import Side
+from improvement.round.measure import measure
+from improvement.round.ready import ready_candidate
+from improvement.trees.snapshot import Delta
+from improvement.verdict import comparison
+
+
+def ready_head(context: Context, delta: Delta, control: Side) -> Side | Outcome:
+    """With BASE's benchmark. Unless a claim is tried, HEAD first passes its own tests as it is."""
+    contract = context.contract
+    measured = contract.measured(delta)
+    tested = ready_candidate(context, measured if contract.is_strict else delta, control)
+    if contract.is_strict or measured == delta or isinstance(tested, Outcome):
+        return tested
+    if not contract.build and control.workspace.was_built_by_gates():
+        return _explained(ready_candidate(context, measured, control))
+    context.clock.announce("preparing the candidate with the control's benchmark")
+    side = context.sides.candidate(measured, control)
+    if refusal := build(context, side, control):
+        return _explained(refusal)
+    if path := side.workspace.finish_gates({}, control.workspace):
+        return failures.mutated(context, side, path)
+    return side
+
+
+def measure_head(context: Context, control: Side, head: Side) -> Outcome | None:
+    """None if HEAD is proven better."""
+    contract, taken = context.contract, context.journal.series
+    while series := comparison.following(contract, taken, context.clock.left()):
+        result = measure(context, series, control, head, comparison.deciding(taken))
+        if isinstance(result, Outcome):
+            return result
+        taken = context.journal.series
+    return comparison.refusal(contract, taken)
+
+
+def _explained(result: Side | Outcome) -> Side | Outcome:
+    if isinstance(result, Side):
+        return result
+    return result._replace(reason=f"with BASE's benchmark in place of its own, {result.reason}")

@@ -1,0 +1,134 @@
+"""What `compare` measures, and the answer that it reads off the result."""
+
+from improvement.base.amounts import exact
+from improvement.model.contract import ALONE, Contract
+from improvement.model.record import Outcome
+from improvement.model.series import Figure, Pair, Sample, Series, Verdict
+from improvement.verdict import phrases, plan
+from improvement.verdict.judge import LEAST_GAIN
+from improvement.verdict.rules import comparison_rule
+from improvement.verdict.soak import typical
+
+ANSWERS = ("better", "same", "worse", "unsure")
+ONE_CORE = 1.15  # CPU time over wall time, beyond which a sample has used a second core
+
+_NEGLIGIBLE = 0.25  # of the loss allowed
+_CLEAR = 2.5  # standard errors
+
+
+def following(contract: Contract, taken: list[Series], budget: float) -> Series | None:
+    """The next series to take. Wherever the shared core may mislead, wall time decides."""
+    if not taken:
+        return _proof(contract, "benchmark")
+    last, is_strict = taken[-1], contract.is_strict
+    assert last.verdict
+    if last.soak:
+        has_failed = last.verdict.code in ("no_gain", "max_repeats")
+        is_shared = taken[-2].shared_core
+        return _proof(contract, ALONE) if has_failed and is_shared and not is_strict else None
+    if last.shared_core and _misleads(last):
+        return _proof(contract, ALONE)
+    is_soaked = any(series.soak for series in taken)
+    is_gain = last.verdict.code == "pass" and (is_strict or _answer(last) == "better")
+    return plan.soak(contract, [last], budget) if is_gain and not is_soaked else None
+
+
+def deciding(taken: list[Series]) -> Series | None:
+    """The series whose figures are the answer's."""
+    return next((s for s in reversed(taken) if s.benchmark != "holdout" and not s.soak), None)
+
+
+def answer(taken: list[Series]) -> str:
+    series, last = deciding(taken), [s for s in taken if s.benchmark != "holdout"][-1]
+    assert series and last.verdict
+    if last.soak and last.verdict.code != "pass":
+        return "worse" if last.verdict.code == "guard" else "unsure"
+    return _answer(series)
+
+
+def of_figure(figure: Figure | Verdict, max_loss: float) -> str:
+    low, high = figure.interval
+    if high < 0 and figure.gain < -max_loss:
+        return "worse"
+    if low > 0 and figure.gain >= LEAST_GAIN:
+        return "better"
+    return "same" if low >= -max_loss else "unsure"
+
+
+def refusal(contract: Contract, taken: list[Series]) -> Outcome | None:
+    """None if HEAD is proven better, and by as much as is claimed."""
+    found, verdict = answer(taken), taken[-1].verdict
+    assert verdict
+    if verdict.code == "implausible":
+        return plan.refusal(taken[-1])
+    if found == "better" and verdict.code == "pass":
+        return None
+    return Outcome("no_gain" if found == "better" else found, reason(contract, taken))
+
+
+def reason(contract: Contract, taken: list[Series]) -> str:
+    series, found = deciding(taken), answer(taken)
+    last = [s for s in taken if s.benchmark != "holdout"][-1].verdict
+    assert series and series.verdict and last and contract.comparison
+    verdict, rule = series.verdict, series.rule
+    change = phrases.change(verdict.gain, rule, verdict.unit)
+    if verdict.interval[0] != verdict.interval[1]:
+        span = phrases.span(verdict.interval, rule, verdict.unit)
+        change = f"an estimated {change} than BASE ({span})"
+    else:
+        change = f"{change} than BASE"
+    allowed = f"the {exact(contract.comparison.max_loss, True)} loss allowed"
+    why = {"better": "", "same": f", which is within {allowed}"}.get(found, f": {last.why}")
+    if rule.claim is not None and found != "worse":
+        why = f": {last.why}"
+    step = "; a quieter machine or a longer benchmark would tell" * (last.code == "max_repeats")
+    return f"HEAD is {change}{why}{step}"
+
+
+def _proof(contract: Contract, key: str) -> Series:
+    assert contract.comparison
+    rule = comparison_rule(contract.benchmarks[key], contract.comparison)
+    series = plan.new_series(contract, key, 0, rule, contract.guards)
+    assert series.member_rule
+    return series._replace(member_rule=series.member_rule._replace(method=rule.method))
+
+
+def _answer(series: Series) -> str:
+    verdict = series.verdict
+    assert verdict
+    if verdict.code == "guard":
+        return "worse"
+    found = of_figure(verdict, -series.rule.minimum)
+    others = [*(verdict.members or {}).values(), *(verdict.guards or {}).values()]
+    is_open = verdict.code == "max_repeats" and series.rule.claim is None
+    is_open = is_open or any(figure.decision != "pass" for figure in others)
+    return "unsure" if is_open and found != "worse" else found
+
+
+def _misleads(series: Series) -> bool:
+    """CPU time on one core sees no second core, which the warm-up would, and no waiting."""
+    alone = (sample for pair in series.warmup for _, sample in pair.in_order)
+    if any(sample.cpu_seconds > ONE_CORE * sample.wall_seconds for sample in alone):
+        return True
+    waits = [_more_waiting(pair) for pair in series.pairs]
+    waiting, error = typical(waits)
+    is_clear = abs(waiting) > max(_NEGLIGIBLE * -series.rule.minimum, _CLEAR * error)
+    # Uneven turns make waits of either sign, which few pairs can hide from the error.
+    return is_clear and sum(wait * waiting <= 0 for wait in waits) < len(waits) / 6
+
+
+def _more_waiting(pair: Pair) -> float:
+    """How much longer the candidate waited, over the control's CPU time.
+
+    Linux says how long a command's first thread was queued for the core, but not its children.
+    Those get equal turns, so one side ends later by its extra work at their share of the core.
+    """
+    old, new = pair.control, pair.candidate
+    first = min(old, new, key=lambda sample: sample.wall_seconds)
+    slowness = max(_unqueued(first) / first.cpu_seconds - 1, 1)
+    work = (new.cpu_seconds - old.cpu_seconds) * slowness
+    return (_unqueued(new) - _unqueued(old) - work) / old.cpu_seconds
+
+
+def _unqueued(sample: Sample) -> float:
+    return sample.wall_seconds - (sample.queued_seconds or 0.0)

@@ -1,0 +1,199 @@
+"""`compare`, through the command line. An exact metric keeps chance out of most answers."""
+
+import json
+import subprocess
+
+from tests.evidence import EvidenceTest, contents
+from tests.outside import needs
+from tests.support import CONTRACT, PROJECT, merged, posix_only, python, work, write
+
+TEST = "import unittest, lib\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
+BENCH = "import lib\nprint('answer', lib.ANSWER)\nprint('METRIC parse_ms=%s' % lib.COST)\n"
+
+
+def lib(cost=100, answer=42):
+    return {"lib.py": f"COST = {cost}\nANSWER = {answer}\n"}
+
+
+FLAT = lib() | {"bench.py": BENCH, "tests/test_lib.py": TEST.format("assert lib.ANSWER == 42")}
+
+
+class Compared(EvidenceTest):
+    def setUp(self):
+        super().setUp()
+        self.env.pop("VIRTUAL_ENV", None)
+        self.out = self.root / "comment.md"
+
+    def answer(self, reply, code, exit_code, *words):
+        self.assertEqual((reply["code"], reply.exit_code), (code, exit_code), reply)
+        self.assertEqual(reply["status"] == "ok", not exit_code)
+        for word in words:
+            self.assertIn(word, json.dumps(reply))
+        return reply
+
+
+class WithAContract(Compared):
+    def compare(self, changes, *flags, files=None, **contract):
+        write(self.baseline, PROJECT | (files or {}))
+        file = self.root / "contract.json"
+        file.write_text(json.dumps(merged(CONTRACT, contract)))
+        sides = self.baseline, self.candidate(changes)
+        return self.cli("compare", *sides, "--contract", file, *flags)
+
+    def test_the_answers(self):
+        self.answer(self.compare(work(80)), "better", 0, "20.0% better than BASE")
+        self.answer(self.compare(work(104)), "same", 0, "within the 5% loss allowed")
+        self.answer(self.compare(work(104), "--max-loss", "0.03"), "worse", 1, "beyond the 3%")
+        self.answer(self.compare({}), "same", 0, "no file differs")
+
+    def test_a_claim_must_be_proven_in_full(self):
+        self.answer(self.compare(work(80), "--claim", "0.15"), "better", 0, "15% is proven")
+        self.answer(self.compare(work(90), "--claim", "0.15"), "better", 1, "15% is refuted")
+        self.answer(self.compare(work(101), "--claim", "0.15"), "same", 1)
+        self.answer(self.compare({}, "--claim", "0.15"), "same", 1)
+
+    def test_one_member_that_loses_is_worse_however_little_the_rest_do(self):
+        bench = "import sys\nsys.path[0] = 'src'\nimport work\n"
+        bench += "for n in range(9): print(f'm{n}={work.COST if n else work.FIRST}')\n"
+        metric = {"pattern": r"(?P<name>m\d)=(?P<value>\d+)"}
+        files = work(extra="FIRST = 100") | {"checks/bench.py": bench}
+        changes = work(101, extra="FIRST = 120")
+        reply = self.compare(changes, "--out", self.out, files=files, benchmark={"metric": metric})
+        self.assertEqual(self.answer(reply, "worse", 1, "member m0")["members"]["m0"], -0.2)
+        self.assertRegex(self.out.read_text("utf-8"), r"(?s)^\*\*Worse.*m0.*worse\).*m8.*same\)")
+
+    def test_the_evidence_verifies_and_a_better_answer_cannot_be_forged(self):
+        reply = self.answer(self.compare(work(120), "--state", self.state), "worse", 1)
+        self.expect(self.ask("verify", "--head", reply["head"]), "ok")
+        self.expect(self.ask("report", "--out", self.root / "report.html"), "ok")
+        child = self.root / "child"
+        self.expect(self.cli("init", "--parent", self.state, "--state", child), "bad_state")
+        self.forge(1, lambda record: record.update(code="same"))
+        self.expect(self.ask("verify"), "corrupt", "its evidence denies")
+
+    def test_a_claim_meets_the_holdout(self):
+        cost = "import sys\nsys.path[0] = 'src'\nimport work\nprint('{\"cost\": %s}' % work.HELD)\n"
+        files = work(extra="HELD = 100") | {"held/bench.py": cost}
+        terms = {"files": files, "holdout": {"argv": python("held/bench.py"), "paths": ["held"]}}
+        self.answer(self.compare(work(50, extra="HELD = 100"), **terms), "better", 0)
+        for held, code, exit_code in ((100, "holdout", 1), (50, "better", 0)):
+            self.state = self.root / code
+            flags = "--claim", "0.2", "--state", self.state
+            self.answer(
+                self.compare(work(50, extra=f"HELD = {held}"), *flags, **terms), code, exit_code
+            )
+            self.expect(self.ask("verify"), "ok")
+
+    def test_slips_are_refused_before_anything_runs(self):
+        for flags in (
+            ("--max-loss", "5"),
+            ("--claim", "15"),
+            ("--claim", "nan"),
+            ("--claim", "5%"),
+        ):
+            self.answer(self.compare(work(50), *flags), "usage", 2)
+        self.out.write_text("mine")
+        self.answer(self.compare(work(50), "--out", self.out), "exists", 1)
+        self.answer(self.compare(work(50), "--state", self.baseline), "state_exists", 1)
+        self.assertEqual(self.out.read_text(), "mine")
+
+
+class WithABenchmark(Compared):
+    def compare(self, changes, *flags, files=FLAT, benchmark="{python} -S bench.py"):
+        write(self.baseline, files)
+        sides = self.baseline, self.candidate(changes)
+        before = [*map(contents, sides)]
+        reply = self.cli("compare", *sides, "--benchmark", benchmark, *flags)
+        self.assertEqual([*map(contents, sides)], before)
+        return reply
+
+    def test_what_a_pull_request_also_changes_is_listed(self):
+        changes = lib(80, 43) | {
+            "bench.py": BENCH.replace("lib.COST", "1"),
+            "tests/test_lib.py": TEST.format("assert lib.ANSWER == 43"),
+            "tests/test_new.py": TEST.format("pass"),
+            "CHANGES @all.md": "- faster\n",
+        }
+        reply = self.compare(changes, "--state", self.state, "--out", self.out)
+        words = "answer 43", "2 passed, and 1 on BASE", "in BASE: bench.py", "test_new", "CHANGES"
+        self.assertEqual(self.answer(reply, "better", 0, *words)["gain"], 0.2)
+        self.expect(self.ask("verify"), "ok")
+        comment = self.out.read_text("utf-8")
+        self.assertTrue(comment.startswith("**Better:** HEAD is 20.0% better than BASE\n"), comment)
+        self.assertIn("`@all.md`", comment)
+        self.answer(self.compare(changes, "--claim", "0.1"), "gate_failed", 1)
+
+    def test_a_claim_is_held_to_the_same_output(self):
+        files = FLAT | {"tests/test_lib.py": TEST.format("assert lib.ANSWER")}
+        self.answer(self.compare(lib(50, 43), "--claim", "0.1", files=files), "output_differs", 1)
+
+    def test_failing_tests_are_no_answer(self):
+        reply = self.compare(lib(50, 0), "--out", self.out)
+        self.answer(reply, "gate_failed", 1, "on HEAD", "AssertionError")
+        self.assertRegex(self.out.read_text("utf-8"), r"(?s)^\*\*No answer.*AssertionError")
+
+    def test_tests_that_rewrite_a_fixture_are_corrected_for(self):
+        test = TEST.format("open('tests/data.txt', 'w').write('x')")
+        files = FLAT | {"tests/test_lib.py": test, "tests/data.txt": ""}
+        self.answer(self.compare(lib(120), "--state", self.state, files=files), "worse", 1)
+        self.expect(self.ask("verify"), "ok")
+
+    def test_a_program_that_the_command_starts_is_heads_own(self):
+        main = "import lib, time\ntime.sleep({})\nprint(lib.ANSWER)\n"
+        files = lib() | {"main.py": main.format(0)}
+        reply = self.compare(
+            {"main.py": main.format(0.2)}, files=files, benchmark="{python} main.py"
+        )
+        self.answer(reply, "worse", 1, "none were found")
+
+    def test_a_benchmark_that_runs_other_code_gives_no_answer(self):
+        files = FLAT | {"bench.py": "print('METRIC parse_ms=5')\n"}
+        self.answer(self.compare(lib(500), files=files), "unnoticed", 1, "installed copy")
+
+
+@posix_only
+@needs("git")
+class Revisions(Compared):
+    def git(self, *words, folder=None):
+        settings = "-c user.name=n -c user.email=n@example.com -c protocol.file.allow=always"
+        argv = ["git", *settings.split(), *map(str, words)]
+        subprocess.run(argv, cwd=folder or self.baseline, check=True, capture_output=True)
+
+    def commit(self, files, folder=None):
+        write(folder or self.baseline, files)
+        for words in ("init -b main", "add -Af", "commit -m change"):
+            self.git(*words.split(), folder=folder)
+
+    def compare(self, base, head, folder=None):
+        before, flags = contents(self.root / "baseline"), ("--benchmark", "{python} -S bench.py")
+        reply = self.cli("compare", base, head, *flags, cwd=folder or self.baseline)
+        self.assertEqual(contents(self.root / "baseline"), before)
+        self.assertEqual([*self.root.glob("tmp/compare-*")], [])
+        return reply
+
+    def test_revisions_and_the_working_tree(self):
+        self.commit(FLAT | {"bench.py": None, ".gitattributes": "tests export-ignore\n"})
+        self.commit(lib(150))
+        write(self.baseline, lib(75) | {"bench.py": BENCH, "main/note": ""})
+        self.answer(self.compare("HEAD~1", "HEAD"), "worse", 1, "50.0% worse")
+        self.answer(self.compare("HEAD", "."), "better", 0, "50.0% better")
+        self.answer(self.compare("main", "."), "usage", 2, "./main")
+        self.answer(self.compare("--", "HEAD"), "usage", 2)
+        self.answer(self.compare("HEAD~2", "HEAD"), "usage", 2, "neither a folder nor")
+
+    def test_a_project_below_the_top_of_a_shallow_clone_with_a_submodule(self):
+        origin, part = self.root / "origin", self.root / "part"
+        self.commit({"cost.py": "COST = 100\n"}, part)
+        self.commit({"README": ""}, origin)
+        files = FLAT | {"lib.py": "from part.cost import COST\nANSWER = 42\n"}
+        write(origin / "project", files)
+        self.git("submodule", "add", part, "project/part", folder=origin)
+        self.commit({}, origin)
+        self.commit({"cost.py": "COST = 200\n"}, origin / "project/part")
+        self.git("push", "origin", "HEAD:refs/heads/slow", folder=origin / "project/part")
+        self.commit({}, origin)
+        self.git("clone", "--depth", "2", origin.as_uri(), self.baseline, folder=self.root)
+        project = self.baseline / "project"
+        self.answer(self.compare("HEAD^", "HEAD", project), "io", 1, "git submodule update")
+        self.git("submodule", "update", "--init")
+        self.answer(self.compare("HEAD^", "HEAD", project), "worse", 1)
