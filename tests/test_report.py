@@ -145,13 +145,13 @@ def added(path, data):
 class PartsTest(unittest.TestCase):
     def test_a_long_file_is_cut_and_hides_no_other(self):
         changes = [added("a", b"x\n" * 5000), added("b", b"-- y\n"), added("c", b"\0")]
-        diff = diffs.read(changes, 50, 7, "the baseline")
+        diff = diffs.read(changes, 50, 7, 0)
         self.assertEqual((diff.cut, diff.files[0].added), (True, 5000))
         self.assertEqual(sum(len(file.lines) for file in diff.files), 50)
         self.assertIn("+-- y", diff.files[1].lines)
         self.assertIn("export --round 7", diff.pointer)
-        self.assertFalse(diffs.read(changes[1:], 50, 7, "the baseline").cut)
-        self.assertTrue(diffs.read([added("wide", b"x" * 9000)], 50, 7, "the baseline").cut)
+        self.assertFalse(diffs.read(changes[1:], 50, 7, 0).cut)
+        self.assertTrue(diffs.read([added("wide", b"x" * 9000)], 50, 7, 0).cut)
 
     def test_an_axis_holds_any_finite_values(self):
         rng = random.Random(1)

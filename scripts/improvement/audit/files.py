@@ -22,6 +22,7 @@ from improvement.state.records import (
 from improvement.state.store import Store, kept_files
 from improvement.trees.safety import check_contained
 from improvement.trees.snapshot import Snapshot, digest_of, is_file, size_of
+from improvement.verdict.plan import control_name
 
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # and ._*: left by viewing or copying a folder
 
@@ -88,8 +89,6 @@ def check_tree(store: Store, record: Record, name: str) -> None:
     check_contained(Snapshot({}, delta), name)
     if store.fingerprint(delta) != record.candidate.tree:
         raise corrupt(name, "lists changes that do not give its tree")
-    if record.changed.files != len(delta):
-        raise corrupt(name, "miscounts its changes")
 
 
 def check_content(store: Store, record: Record, name: str, objects: dict[str, int]) -> None:
@@ -101,6 +100,13 @@ def check_content(store: Store, record: Record, name: str, objects: dict[str, in
             raise corrupt(f"{OBJECTS}/{digest_of(entry)}", problem)
         if objects[digest_of(entry)] != size_of(entry):
             raise corrupt(name, f"gives {path} another size than its content has")
+
+
+def check_patch(store: Store, record: Record, name: str, control: int) -> None:
+    start = control if record.format > 1 else 0  # format 1 showed every round against the baseline
+    changes = store.changes(record.candidate.changes, store.campaign.delta(start))
+    if record.changed.files != len(changes):
+        raise corrupt(name, "miscounts its changes")
     patch = f"{round_folder(record.round)}/{PATCH}"
-    if not patch_matches(disk.read(store.campaign.path(patch)), store.changes(delta)):
-        raise corrupt(patch, "does not turn the baseline into the round's tree")
+    if not patch_matches(disk.read(store.campaign.path(patch)), changes):
+        raise corrupt(patch, f"does not turn {control_name(start)} into the round's tree")

@@ -141,6 +141,8 @@ class Audit:
             withheld = files.is_withheld(self.campaign, record)
             if not withheld and number > store.campaign.start.records:
                 files.check_content(store, record, name, self._objects)
+                if before:
+                    files.check_patch(store, record, name, before.control)
             if before and not is_open:
                 Replay(store, record, before, withheld).check()
                 if record.format > 1 and record.candidate.tree in self._refuted:

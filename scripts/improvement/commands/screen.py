@@ -30,7 +30,8 @@ def _screen(context: Context, gates_only: bool) -> Json | Outcome:
     delta = admit.take_candidate(context, check_baseline=False)
     if refusal := admit.refusal(context, delta):
         return refusal
-    changed = {"changed": write_patch(context.store.changes(delta), len)._asdict()}
+    own = context.store.changes(delta, context.campaign.delta(incumbent))
+    changed = {"changed": write_patch(own, len)._asdict()}
     control = ready_control(context, incumbent)
     side = ready_warm_candidate(context, delta, control) or ready_candidate(context, delta, control)
     if isinstance(side, Outcome):

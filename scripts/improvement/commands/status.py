@@ -4,6 +4,7 @@ from improvement.audit.checksums import check_recent
 from improvement.base import identity
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import within
+from improvement.changes.patch import write_patch
 from improvement.model import codec
 from improvement.model.frozen import Frozen
 from improvement.model.record import Brief, Record, Summary
@@ -11,6 +12,7 @@ from improvement.model.series import Rule
 from improvement.state import summary
 from improvement.state.campaign import Campaign
 from improvement.state.records import record_of
+from improvement.state.store import Store
 from improvement.verdict import phrases, plan
 from improvement.verdict.rules import baseline_rule
 from improvement.views import going_on, replies, size, table, text
@@ -34,7 +36,7 @@ def _look(campaign: Campaign, number: int | None) -> Json:
     check_recent(campaign, state)
     opening = campaign.unfinished(state)
     if number is not None and not (opening and number == opening.round):
-        return _detail(campaign.record(number)) | replies.standing(state, limits)
+        return _detail(campaign, campaign.record(number)) | replies.standing(state, limits)
     reply: Json = {"status": "ready"}
     if opening:
         progress = {"round": opening.round} | campaign.progress(opening.round)
@@ -151,7 +153,10 @@ def _brief(round: Brief) -> Json:
     return brief | ({"note": size.clip(round.note, 80)} if round.note else {})
 
 
-def _detail(record: Record) -> Json:
+def _detail(campaign: Campaign, record: Record) -> Json:
+    if record.format == 1 and record.control:  # its counts are against the baseline
+        own = Store(campaign).changes(record.candidate.changes, campaign.delta(record.control))
+        record = record._replace(changed=write_patch(own, len))
     keys = ("note", "author", "started", "seconds", "control", "sandbox", "machine", "versions")
     about = {key: getattr(record, key) for key in keys} | {"dirty": record.candidate.dirty}
     if record.versions:

@@ -90,7 +90,8 @@ class Ledger:
         self._keep_content(delta, store)
         os.mkdir(draft)
         with files.Appender(f"{draft}/{PATCH}") as patch:
-            changed = write_patch(store.changes(delta), patch.write)
+            own = store.changes(delta, self.campaign.delta(opening.control))
+            changed = write_patch(own, patch.write)
         kept = {PATCH: patch.finish()}
         opening = opening._replace(
             format=FORMAT, previous=self.state.head, round=number, changed=changed, files=kept

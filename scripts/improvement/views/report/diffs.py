@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from improvement.changes.change import Change
 from improvement.changes.patch import file_patch
+from improvement.verdict.plan import control_name
 from improvement.views.size import clip
 from improvement.views.words import count
 
@@ -26,7 +27,7 @@ class Diff(NamedTuple):
     pointer: str  # to the whole of it
 
 
-def read(changes: list[Change], room: int, round: int, against: str) -> Diff:
+def read(changes: list[Change], room: int, round: int, control: int) -> Diff:
     """`room` is in lines, and is shared out so that one long file cannot hide the others."""
     shown = changes[:_MAX_FILES]
     files, cut = [], len(shown) < len(changes)
@@ -39,9 +40,9 @@ def read(changes: list[Change], room: int, round: int, against: str) -> Diff:
     return Diff(
         sorted(files),
         cut,
-        f"{count(len(changes), 'file')} changed against {against}",
-        f"This diff is cut short. For the whole change against the baseline, run "
-        f"`export --round {round} --patch FILE`.",
+        f"{count(len(changes), 'file')} changed against {control_name(control)}",
+        f"This diff is cut short. For the whole of it, run "
+        f"`export --round {round}{f' --against {control}' * bool(control)} --patch FILE`.",
     )
 
 

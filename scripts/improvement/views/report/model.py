@@ -4,6 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from improvement.base import amounts
+from improvement.changes.patch import write_patch
 from improvement.model.contract import Benchmark, Contract, Limits
 from improvement.model.frozen import Frozen
 from improvement.model.record import Record, Summary
@@ -13,7 +14,6 @@ from improvement.state.campaign import Campaign
 from improvement.state.store import Store
 from improvement.trees.snapshot import Delta
 from improvement.verdict import phrases, plan
-from improvement.verdict.plan import control_name
 from improvement.verdict.rules import baseline_rule
 from improvement.verdict.suite import in_focus
 from improvement.views import going_on, table, words
@@ -146,7 +146,7 @@ def _story(frozen: Frozen, state: Summary) -> list[Fact]:
 def _diff(store: Store, record: Record, control: Record | None, room: int) -> Diff:
     since: Delta = control.candidate.changes if control else {}
     changes = store.changes(record.candidate.changes, since)
-    return diffs.read(changes, room, record.round, control_name(control.round if control else 0))
+    return diffs.read(changes, room, record.round, control.round if control else 0)
 
 
 def _standing(round: Round, look: Look | None, base: float, rule: Rule) -> Estimate | None:
@@ -163,7 +163,8 @@ def _standing(round: Round, look: Look | None, base: float, rule: Rule) -> Estim
 
 
 def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outcome:
-    contract, changed = store.campaign.contract, record.changed
+    contract = store.campaign.contract
+    changed = write_patch(store.changes(record.candidate.changes), len)  # the whole of it
     pairs, series = round.series[-1], plan.last_measured(record)
     verdict = rounds.completed(series, contract).verdict
     assert verdict
