@@ -1,21 +1,18 @@
 """Taking a candidate from its checkout, and what it must satisfy before any command runs."""
 
-import os
 import stat
-from itertools import chain, groupby
 
 from improvement.base import disk
 from improvement.base.errors import Stop
-from improvement.base.masks import Secrets
 from improvement.base.paths import parents
 from improvement.changes import policy
 from improvement.model.record import Outcome
 from improvement.process.forks import together
 from improvement.round import surroundings
+from improvement.round.checkout import check_root, refuse_secrets
 from improvement.round.context import Context
-from improvement.state.store import Store
 from improvement.trees import scan
-from improvement.trees.snapshot import Delta, Snapshot, is_file, without
+from improvement.trees.snapshot import Delta, Snapshot, without
 from improvement.verdict.plan import control_name
 
 
@@ -34,7 +31,7 @@ def take_candidate(context: Context, *, check_baseline: bool) -> Delta:
     check_inputs(context, with_holdout=check_baseline)
     if not context.contract.in_checkouts and context.checkout != context.baseline:
         _refuse_edits_to_unstored(context)
-    _refuse_secrets(context.store, delta, context.executor.secrets)
+    refuse_secrets(context.store, delta, context.executor.secrets)
     return delta
 
 
@@ -42,10 +39,7 @@ def check_checkout(context: Context) -> None:
     """A slip on the command line must not cost a round, nor put strange files on the record."""
     checkout, state = context.checkout, context.campaign.folder
     assert checkout
-    tops = (path.partition("/")[0] for path in context.store.base)
-    if not any(os.path.lexists(f"{checkout}/{top}") for top, _ in groupby(tops)):
-        remedy = "--candidate and --tree take the root of a checkout"
-        raise Stop("io", f"{checkout} holds nothing of the project; {remedy}")
+    check_root(context.store, "--candidate and --tree take the root of a checkout")
     if disk.relative_to(checkout, state):
         raise Stop("io", f"{checkout} lies in the state directory; give a checkout")
     if inside := disk.relative_to(state, checkout):
@@ -116,16 +110,3 @@ def unchanged(context: Context, delta: Delta) -> Outcome | None:
 def refusal(context: Context, delta: Delta) -> Outcome | None:
     store = context.store
     return policy.refusal(context.frozen, store.snapshot(delta), store.changes(delta))
-
-
-def _refuse_secrets(store: Store, delta: Delta, secrets: Secrets) -> None:
-    """Before anything is recorded. A value that the baseline's file has too is no secret."""
-
-    def held(path: str, entry: str | None) -> set[str]:
-        content = store.content(path, entry) if is_file(entry) else [os.fsencode(entry or "")]
-        return secrets.held_by(chain([os.fsencode(path) + b"\0"], content)) if entry else set()
-
-    for path, entry in delta.items() if secrets else ():
-        if (found := held(path, entry)) and found - held(path, store.base.get(path)):
-            problem = "holds a value of env.pass, which must never be recorded"
-            raise Stop("policy", f"{secrets.hide(path)} {problem}; take it out")
