@@ -9,6 +9,7 @@ from improvement.commands import recheck
 from tests import ROOT
 from tests.installed import NEW_PROJECT, make_exact, put_on_path
 from tests.manual import shell_blocks
+from tests.outside import needs
 from tests.support import CampaignTest, posix_only, work, write
 
 GUIDE = (ROOT / "docs" / "SKILL.md").read_text("utf-8")
@@ -37,32 +38,46 @@ class SkillTest(CampaignTest):
         self.assertRegex(GUIDE, r"\A---\nname: improvement-runner\ndescription: [^:\n]+\n---\n")
 
     def shell(self, block):
+        script = shell_blocks("docs/SKILL.md")[0] + block  # the first sets the folder
         done = subprocess.run(
-            ["sh", "-ec", block], cwd=self.baseline, env=self.env, capture_output=True, text=True
+            ["sh", "-ec", script], cwd=self.baseline, env=self.env, capture_output=True, text=True
         )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     @posix_only
+    @needs("git")
     def test_its_commands_run_a_campaign(self):
-        draft, freeze, loop, resume, finish = shell_blocks("docs/SKILL.md")
+        _, draft, freeze, loop, undo, revive, resume, go_on, finish = shell_blocks("docs/SKILL.md")
         put_on_path(self)
         write(self.baseline, NEW_PROJECT)
         self.shell(draft)
-        folder = self.root / "tmp/campaign-baseline"
+        folder, source = self.root / "tmp/campaign-baseline", self.baseline / "src/work.py"
         make_exact(folder / "contract.json")
         self.shell(freeze)
 
         write(self.baseline, work(50))
         self.assertEqual(self.shell(loop)[-1]["code"], "gain_proven")
 
-        status, detail, _ = self.shell(resume)
-        self.assertLessEqual({"objective", "campaign", "incumbent"}, set(status))
+        write(self.baseline, work(51))
+        self.assertEqual(self.shell(f"{loop.rstrip()} || true")[-1]["code"], "no_gain")
+        self.shell(undo)
+        self.assertIn("COST = 50", source.read_text())
+        self.shell(revive)
+        self.assertIn("COST = 51", source.read_text())
+        self.shell(undo)
+
+        self.shell(go_on)
+        status, detail = self.shell(resume)
+        self.assertLessEqual({"objective", "allowed_changes", "minimum", "campaign"}, set(status))
+        self.assertEqual((status["incumbent"]["round"], status["campaign"]["rounds_left"]), (1, 10))
         self.assertEqual({status["recent"][0]["note"], detail["note"]}, {"what this tries"})
-        self.assertIn("COST = 50", (folder / "best/src/work.py").read_text())
 
         self.assertEqual(self.shell(finish)[0]["code"], "holds")
         self.assertIn("+COST = 50", (folder / "winner.patch").read_text())
         self.assertIn("what this tries", (folder / "report.html").read_text("utf-8"))
         self.state = folder / "state"
-        self.expect(self.ask("export", "--tree", folder / "best"), "exists")
+        self.expect(self.ask("export", "--patch", folder / "winner.patch"), "exists")
+
+        rebased = self.shell(go_on.replace("init", "init --baseline ."))[0]
+        self.assertTrue(rebased["baseline_is_parents_best"])

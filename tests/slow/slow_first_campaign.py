@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from tests.manual import shell_blocks
+from tests.outside import needs
 from tests.support import RUNNER, CampaignTest, posix_only, write
 
 
@@ -25,10 +26,14 @@ class FirstCampaign(CampaignTest):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return [json.loads(line) for line in done.stdout.splitlines()]
 
+    @needs("git")
     def test_the_pages_commands_end_in_a_patch(self):
         replies = self.paste("".join(shell_blocks("docs/campaign.md")))
         statuses = [reply["status"] for reply in replies]
-        self.assertEqual(statuses, ["ok", "ok", "ready", "accepted", "ok", "ok"])
+        self.assertEqual(statuses, "ok ok ready accepted ok ok ok ready ready".split())
+        self.assertNotIn("lost", (self.root / "primes/primes.py").read_text())
+        self.assertEqual(replies[-2]["incumbent"], 1)
+        self.assertTrue(replies[-1]["baseline_is_parents_best"])
         self.assertIn("+++ b/primes.py", (self.root / "winner.patch").read_text())
 
     def test_the_training_page_ends_in_a_contract_on_the_loss(self):
