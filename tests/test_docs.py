@@ -9,6 +9,7 @@ import sys
 import unittest
 
 from improvement.contract.load import load_contract
+from improvement_runner import COMMANDS
 from tests import ROOT
 from tests.installed import NEW_PROJECT, make_exact, put_on_path
 from tests.manual import shell_blocks
@@ -37,6 +38,16 @@ class Pages(unittest.TestCase):
         page = (ROOT / "docs/contract.md").read_text("utf-8")
         example, defences = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
         self.assertTrue(load_contract(json.dumps(example | defences).encode()))
+
+    def test_the_reference_has_every_command_with_its_flags(self):
+        rows = re.findall(
+            r"^\| `(\w+) (.*?)` \|", (ROOT / "docs/commands.md").read_text("utf-8"), re.M
+        )
+        for command, (_, flags, _) in COMMANDS.items():
+            usage = " ".join(row for name, row in rows if name == command)
+            self.assertEqual(
+                set(re.findall(r"--([\w-]+)", usage)), set(re.findall(r"[a-z-]+", flags))
+            )
 
     def test_the_reference_has_every_code(self):
         table = (ROOT / "docs/commands.md").read_text("utf-8").partition("## Codes")[2]

@@ -40,3 +40,13 @@ class FirstCampaign(CampaignTest):
         self.paste("".join(shell_blocks("docs/training.md")))
         benchmark = json.loads((self.root / "contract.json").read_text())["benchmark"]
         self.assertEqual((benchmark["noise"], benchmark["metric"]["pick"]), ("normal", "last"))
+
+    @needs("git")
+    def test_compare_finds_the_same_gain(self):
+        project, _, _, _, change, *_ = shell_blocks("docs/campaign.md")
+        git = "git -c user.name=test -c user.email=test@example.invalid"
+        commit = f"git init -qb main && git add . && {git} commit -qm Start\n"
+        edit = change.partition("improvement-runner")[0]
+        replies = self.paste("".join([project, commit, edit, *shell_blocks("docs/compare.md")]))
+        self.assertEqual([reply["code"] for reply in replies], ["better", "better"])
+        self.assertTrue((self.root / "evidence/frozen.json").exists())
