@@ -34,6 +34,10 @@ class Pages(unittest.TestCase):
                     if anchor:
                         self.assertIn(anchor, anchors(target))
 
+    def test_the_readme_opens_with_the_command_that_the_manual_explains(self):
+        opening = re.search(r"```\w+\n\$ (.*\n)", (ROOT / "README.md").read_text("utf-8"))[1]
+        self.assertEqual(opening, shell_blocks("docs/compare.md")[0])
+
     def test_the_defences_fit_the_example_contract(self):
         page = (ROOT / "docs/contract.md").read_text("utf-8")
         example, defences = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
