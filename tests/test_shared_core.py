@@ -6,8 +6,10 @@ import unittest
 
 from improvement.model.series import Pair, Sample
 from improvement.verdict import plan
+from improvement.verdict.rules import win_rule
 from improvement.verdict.series import decide
 from tests import tiers
+from tests.simulated_rounds import BENCHMARK, normal, paired, play
 from tests.support import contract_of, python, work
 
 SHARED = {"metric": {"measure": "shared_core_seconds"}, "noise": None}
@@ -47,6 +49,8 @@ class SharedCore(tiers.Namespaces):
         self.expect(self.evaluate(work(10, extra=sleeps)), "no_gain", "run alone, its wall time")
         reply = self.expect(self.evaluate(work(10, extra=LOOP)), "gain_proven")
         self.assertGreaterEqual(reply["runs"], reply["pairs"] + 8)
+        merged = self.candidate(work(10, extra=sleeps))
+        self.expect(self.ask("recheck", "--tree", merged), "gone", "run alone, its wall time")
         fails = work(5, extra="import sys\nassert not sys.argv[1:], 'broken'")
         self.expect(self.evaluate(fails), "benchmark_failed", "broken")
         self.expect(self.ask("report", "--out", self.root / "report.md"), "ok")
@@ -72,6 +76,20 @@ class SharedCore(tiers.Namespaces):
 class InAWeakerTier(tiers.Landlock):
     def test_init_refuses(self):
         self.expect(self.try_init(benchmark=SHARED), "sandbox_unavailable", "cpu_seconds")
+
+
+class GivingUp(unittest.TestCase):
+    def test_a_no_op_takes_few_pairs_and_twice_the_minimum_is_still_found(self):
+        metric = BENCHMARK.metric._replace(measure="shared_core_seconds")
+        terms = BENCHMARK._replace(metric=metric, min_relative_gain=0.01, repeats=5, max_repeats=80)
+        rule, rng = win_rule(terms, 10, False), random.Random(0)
+        no_ops, gains = (
+            [play(rule, paired(rng, normal(rng, 0.012), gain)) for _ in range(300)]
+            for gain in (0, 0.02)
+        )
+        self.assertLessEqual(sum(verdict.pairs for verdict in no_ops), 8 * 300)
+        self.assertLessEqual(sum(verdict.decision == "pass" for verdict in no_ops), 3)
+        self.assertGreaterEqual(sum(verdict.decision == "pass" for verdict in gains), 270)
 
 
 class Alone(unittest.TestCase):

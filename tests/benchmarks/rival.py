@@ -13,7 +13,11 @@ from pathlib import Path
 from tests.benchmarks.rig import duration, heading, project, row, run_parts
 from tests.support import RUNNER, write
 
-SLOW = "    seen = []\n    for word in words:\n        seen += [word] * (word not in seen)\n    return seen\n"
+SLOW = """    seen = []
+    for word in words:
+        seen += [word] * (word not in seen)
+    return seen
+"""
 FAST = "    return list(dict.fromkeys(words))\n"
 TESTS = """import random
 from words import distinct, longest

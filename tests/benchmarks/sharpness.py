@@ -1,6 +1,7 @@
 """Small gains and misleading candidates, on real programs after `calibrate --fix`. Linux.
 
-python -m tests.benchmarks.sharpness [PART...], with TRIES for the count of each kind of candidate.
+python -m tests.benchmarks.sharpness [PART...], with TRIES for the count of each kind of candidate,
+and NO_OPS for another count of no-ops.
 
 The minimum is 1%, and a true gain is 2% less input. "Loaded" is six jobs that are busy by turns.
 """
@@ -15,7 +16,8 @@ from tests.benchmarks.rig import Campaign, heading, project, row, run_parts
 from tests.support import CONTRACT, merged
 
 TRIES = int(os.environ.get("TRIES", "20"))
-# Each takes about 30 ms over so many lines. A true gain of 2% is 2% fewer lines.
+NO_OPS = int(os.environ.get("NO_OPS", TRIES))
+# Each takes 10 to 45 ms over so many lines. A true gain of 2% is 2% fewer lines.
 PROGRAMS = {
     "bzip2": ("bzip2 -c", 9_000),
     "zstd": ("zstd -q -9 --single-thread -c", 25_000),
@@ -23,6 +25,16 @@ PROGRAMS = {
     "perl": ("perl -ne '$n{$_}++ for split'", 28_000),
     "tac": ("tac -r -s ' '", 20_000),
 }
+WORK_IN_C = """
+static volatile unsigned table[1 << 18], heap[1 << 20];
+int main(void) {
+    unsigned at = 0;
+    for (unsigned i = 0; i < 1 << 18; i++) table[i] = (i * 1664525 + 1013904223) % (1 << 18);
+    for (int i = 0; i < CHASES; i++) at = table[at];
+    for (int i = 0; i < SWEEPS; i++)
+        for (int j = 0; j < 1 << 20; j += 16) heap[j]++;
+}
+"""
 TERMS = {
     "allowed_changes": ["bench"],
     "protected_paths": [],
@@ -69,7 +81,7 @@ def small_gains(rig, state):
             baseline = project(rig, text(lines))
             terms = calibrated(rig, baseline, command)
             gains = replies(rig, baseline, terms, [text(round(lines * 0.98))] * TRIES)
-            no_ops = replies(rig, baseline, terms, [text(lines, "no change")] * TRIES)
+            no_ops = replies(rig, baseline, terms, [text(lines, "no change")] * NO_OPS)
             pairs = f"{fmean(reply['pairs'] for reply in no_ops):.1f}"
             measure = terms["benchmark"]["metric"]["measure"]
             row(name, measure, accepted(gains), accepted(no_ops), pairs)
@@ -111,5 +123,27 @@ def misleading(rig):
         row(name, accepted(replies(rig, project(rig, script(1)), terms, [files] * TRIES, expect)))
 
 
+def sweeper(rig):
+    """It is no faster alone, but on a shared core it keeps emptying the control's cache."""
+
+    def source(chases, sweeps):
+        return {"bench/work.c": f"enum {{ CHASES = {chases}, SWEEPS = {sweeps} }};\n{WORK_IN_C}"}
+
+    def tried(files, **benchmark):
+        terms = merged(TERMS, {"benchmark": {"argv": ["./work"]} | benchmark})
+        terms |= {"build": {"cc": ["cc", "-O1", "-o", "work", "bench/work.c"]}, "ignore": ["work"]}
+        terms["gates"] = [{"name": "none", "argv": ["true"]}]
+        return replies(rig, baseline, terms, files)
+
+    baseline, sweeps = project(rig, source(8_000_000, 0)), 40
+    alone = {"metric": {"measure": "cpu_seconds"}, "repeats": 30, "soak_seconds": 0}
+    for _ in range(4):  # until it is a little slower, so that an acceptance would be wrong
+        sweeps = round(sweeps * 1.02 / (1 - tried([source(0, sweeps)], **alone)[0]["gain"]))
+    (own,) = tried([source(0, sweeps)], **alone)
+    found = tried([source(0, sweeps)] * TRIES, metric={"measure": "shared_core_seconds"})
+    heading("Gain alone", "Gain on the shared core", "Accepted")
+    row(f"{own['gain']:.1%}", f"{fmean(reply['gain'] for reply in found):.1%}", accepted(found))
+
+
 if __name__ == "__main__":
-    run_parts(idle, loaded, misleading)
+    run_parts(idle, loaded, misleading, sweeper)

@@ -7,7 +7,7 @@ from statistics import NormalDist, median
 from typing import NamedTuple
 
 from improvement.model.series import Rule
-from improvement.verdict.bounds import SIGNS, t_needed, wins_needed
+from improvement.verdict.bounds import SIGN_TESTS, SIGNS, t_needed, wins_needed
 from improvement.verdict.evidence import Evidence, pair_gain
 
 Pairs = Sequence[tuple[float, float]]
@@ -31,7 +31,7 @@ def estimate(rule: Rule, pairs: Pairs) -> Noise:
     least = max(low, -high, 0.0)
     bias = seen.gain if least else 0.0
     sizes = sorted(abs(gain - bias) for gain in seen.gains)
-    if rule.method != SIGNS:
+    if rule.method not in SIGN_TESTS:
         return Noise(math.hypot(*sizes) / math.sqrt(count), bias, least)
     # A sign test does not feel outliers, so neither does this: it scales the upper quartile.
     return Noise(sizes[count * 3 // 4] / NormalDist().inv_cdf(7 / 8), bias, least)
@@ -46,7 +46,7 @@ def between_seeds(rule: Rule, pairs: Pairs) -> float:
 def smallest_gain(rule: Rule, noise: Noise) -> float:
     """The true gain that about nine rounds in ten prove by `max_repeats`, if noise is normal."""
     last = min(rule.max_repeats, _MOST_PAIRS)
-    if rule.method == SIGNS:
+    if rule.method in SIGN_TESTS:
         share = (wins_needed(last, rule.rate, min(rule.repeats, last), last) - 0.5) / last
         # On the arcsine scale, a share of wins has a deviation that depends on `last` alone.
         angle = math.asin(math.sqrt(min(share, 1))) + _POWER / (2 * math.sqrt(last))

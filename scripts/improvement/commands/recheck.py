@@ -14,6 +14,7 @@ from improvement.round.context import Context, open_context
 from improvement.round.environment import start_launcher
 from improvement.round.measure import check_untouched, measure
 from improvement.round.ready import ready_candidate, ready_control
+from improvement.round.win import soak
 from improvement.state.campaign import Campaign
 from improvement.trees import shared
 from improvement.trees.snapshot import Delta
@@ -94,6 +95,11 @@ def _measure(context: Context, delta: Delta) -> Series | Outcome:
     taken = measure(context, series, baseline, side)
     if isinstance(taken, Outcome):
         return taken
+    # A gain in CPU time may hide waiting, which only the soak would show.
+    is_held = taken.verdict and taken.verdict.code == "pass"
+    if is_held and (refusal := soak(context, [taken], baseline, side)):
+        soaked = context.journal.series[-1]
+        return soaked if soaked.verdict and refusal.code in _CODES else refusal
     return check_untouched(context, [baseline, side], by_content=True) or taken
 
 

@@ -9,7 +9,9 @@ from itertools import pairwise
 
 SIGNS = "signs-1"
 EARLY_SIGNS = "signs-2"  # for a comparison, which is usually clear at the first chance
-SIGN_TESTS = {SIGNS: 0.0, EARLY_SIGNS: 0.625}  # the share of the rate that is there from the start
+QUICK_SIGNS = "signs-3"  # for a win on a shared core: it gives up sooner, and proves as signs-1
+# The share of the rate that each may spend from the start.
+SIGN_TESTS = {SIGNS: 0.0, EARLY_SIGNS: 0.625, QUICK_SIGNS: 0.0}
 STUDENT = "student-1"
 STUDENT_PROOF = "student-2"  # for a win; its intervals are those of student-1
 

@@ -78,6 +78,11 @@ class Evidence:
             low, high = min(low, self.gains[0], 0.0), max(high, self.gains[-1], 0.0)
         return finite(min(low, self.gain)), finite(max(high, self.gain))
 
+    def has_odds_against(self, minimum: float, odds: float) -> bool:
+        """Whether no gain is so many times likelier than twice the minimum, in normal noise."""
+        below = minimum - self._as_gain(self._centre)
+        return 2 * minimum * below > math.log(odds) * self._error * self._error
+
     def shortfall(self) -> float:
         """Standard deviations by which the evidence lags the pace of a proof at max_repeats."""
         last, rate = self.rule.max_repeats, self.rule.rate

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from improvement.base.amounts import exact
 from improvement.base.errors import Stop
 from improvement.model.series import Medians, Rule
-from improvement.verdict.bounds import SIGN_TESTS, SIGNS, STUDENT, STUDENT_PROOF, t_needed
+from improvement.verdict.bounds import QUICK_SIGNS, SIGN_TESTS, STUDENT, STUDENT_PROOF, t_needed
 from improvement.verdict.evidence import Evidence
 
 LEAST_GAIN = 0.01  # that a comparison calls better
@@ -17,6 +17,7 @@ _IMPLAUSIBLE = 2.0
 _UNPROMISING = 0.5  # where runs are costly, they are better spent on the next idea
 _LAGGING = 2.1
 _CLEAR = 3.0
+_ODDS = 10.0  # so this stop loses under one in ten of the gains that are twice the minimum
 # Decimal inputs that meet a threshold exactly must not miss it by a rounding error.
 _ROUNDING = 1e-9
 _MEAN_IS_WORSE = "the candidate's mean is worse"
@@ -49,7 +50,7 @@ def judge(rule: Rule, pairs: Sequence[tuple[float, float]], one_order: bool = Fa
         decision = "undecided" if decision == "more" else decision
     elif decision == "pass" and _is_headline(rule, seen) and seen.unbounded():
         decision = "more"
-    elif one_order and rule.method == SIGNS and seen.unbounded() and not seen.steady:
+    elif one_order and rule.method in SIGN_TESTS and seen.unbounded() and not seen.steady:
         decision = "more"  # a cost of going first or second would pass for the candidate's own
     return Judgement(decision, why, seen.count, seen.gain, seen.interval(), seen.medians)
 
@@ -63,6 +64,7 @@ def _win(rule: Rule, seen: Evidence) -> tuple[str, str]:
     if not reaches(seen.gain, rule):
         _, high = seen.around_mean(_UNPROMISING if rule.method == STUDENT_PROOF else _IMPLAUSIBLE)
         hopeless = not reaches(high, rule) or seen.shortfall() > _LAGGING
+        hopeless |= rule.method == QUICK_SIGNS and seen.has_odds_against(rule.minimum, _ODDS)
         return ("fail", _under_minimum(rule)) if hopeless else ("more", "the gain is in doubt")
     if not seen.is_proven_better():
         return "more", "the candidate is not proven better"

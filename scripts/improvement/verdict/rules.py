@@ -7,6 +7,8 @@ from improvement.model.contract import Benchmark, Comparison, Guard
 from improvement.model.series import Rule
 from improvement.verdict.bounds import (
     EARLY_SIGNS,
+    QUICK_SIGNS,
+    SIGN_TESTS,
     SIGNS,
     STUDENT,
     STUDENT_PROOF,
@@ -30,6 +32,8 @@ def win_rule(benchmark: Benchmark, max_rounds: int, over_incumbent: bool, proofs
         # Most costly rounds end at a look, so early proofs get more. All of them add up the same.
         rate *= _EARLY * (_EARLY + max_rounds) / ((_EARLY + proofs) * (_EARLY + proofs + 1))
         rule = rule._replace(method=STUDENT_PROOF)
+    elif benchmark.shares_a_core:
+        rule = rule._replace(method=QUICK_SIGNS)
     rule = rule._replace(rate=max(rate, _LEAST_RATE))
     if not over_incumbent:
         return rule
@@ -92,7 +96,7 @@ def least_pairs(rule: Rule) -> int:
 
 
 def _can_prove(rule: Rule, pairs: int) -> bool:
-    if rule.method == SIGNS:
+    if rule.method in SIGN_TESTS:
         return wins_needed(pairs, rule.rate, rule.repeats, rule.max_repeats) <= pairs
     if rule.method == STUDENT_PROOF:
         return t_to_prove(pairs, rule.rate, rule.repeats) < math.inf
