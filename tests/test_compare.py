@@ -3,9 +3,12 @@
 import json
 import subprocess
 
+from improvement.compare.benchmark import changes
+from improvement.templates.kinds import choose
+from improvement.templates.project import Project
 from tests.evidence import EvidenceTest, contents
 from tests.outside import needs
-from tests.support import CONTRACT, PROJECT, merged, posix_only, python, work, write
+from tests.support import CONTRACT, PROJECT, contract_of, merged, posix_only, python, work, write
 
 TEST = "import unittest, lib\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
 BENCH = "import lib\nprint('answer', lib.ANSWER)\nprint('METRIC parse_ms=%s' % lib.COST)\n"
@@ -127,6 +130,23 @@ class WithABenchmark(Compared):
         files = FLAT | {"tests/test_lib.py": TEST.format("assert lib.ANSWER")}
         self.answer(self.compare(lib(50, 43), "--claim", "0.1", files=files), "output_differs", 1)
 
+    def test_a_claim_rests_on_no_file_that_it_may_not_change(self):
+        costs = "import pkg, more.work\nprint('METRIC ms=%s' % (pkg.COST * more.work.SIZE))\n"
+        files = {"pkg/__init__.py": "COST = 100\n", "more/work.py": "SIZE = 1\n", "bench.py": costs}
+        files["tests/test_pkg.py"] = TEST.format("pass").replace("lib", "pkg")
+        for cost, size, code, exit_code in [
+            (100, 0.5, "same", 1),
+            (50, 4, "worse", 1),
+            (50, "1 # as it was", "better", 0),
+        ]:
+            changes = {"pkg/__init__.py": f"COST = {cost}\n", "more/work.py": f"SIZE = {size}\n"}
+            self.answer(self.compare(changes, "--claim", "0.2", files=files), code, exit_code)
+
+    def test_bases_failing_tests_leave_their_evidence(self):
+        reply = self.compare(lib(), "--state", self.state, files=FLAT | lib(100, 0))
+        self.answer(reply, "control_failed", 1, "on BASE")
+        self.assertIn("AssertionError", (self.state / reply["failure"]["log"]).read_text())
+
     def test_failing_tests_are_no_answer(self):
         reply = self.compare(lib(50, 0), "--out", self.out)
         self.answer(reply, "gate_failed", 1, "on HEAD", "AssertionError")
@@ -146,9 +166,48 @@ class WithABenchmark(Compared):
         )
         self.answer(reply, "worse", 1, "none were found")
 
+    def test_a_script_that_may_be_the_benchmark_cannot_hide_a_loss(self):
+        files = lib() | {"speed.py": BENCH}
+        cheap = {"speed.py": BENCH.replace("lib.COST", "(lib.COST / 2)")}
+        dear = {"speed.py": BENCH.replace("lib.COST", "(lib.COST * 2)")}
+        how = {"files": files, "benchmark": "{python} -S speed.py"}
+        reply = self.compare(lib(120) | cheap, "--state", self.state, **how)
+        self.answer(reply, "worse", 1, "as in BASE: speed.py")
+        self.expect(self.ask("verify", "--head", reply["head"]), "ok")
+        self.answer(self.compare(lib(99) | dear, **how), "worse", 1, "as in HEAD")
+
     def test_a_benchmark_that_runs_other_code_gives_no_answer(self):
         files = FLAT | {"bench.py": "print('METRIC parse_ms=5')\n"}
         self.answer(self.compare(lib(500), files=files), "unnoticed", 1, "installed copy")
+
+
+class WhatIsTheBenchmark(Compared):
+    def test_each_changed_file(self):
+        bench = (
+            '# see the Makefile\nimport pkg.perf, workload\nopen("tests/cases"), open("README")\n'
+        )
+        kinds = {
+            "benchmark": "README bench.py benchmarks/util.py input.txt tests/cases/a tests/help.py",
+            "either": "workload.py",
+            "product": "pkg/__init__.py pkg/perf/cache.py pyproject.toml vendor/fast.py",
+        }
+        self.check(kinds, "CHANGES pkg/table.txt", "python bench.py input.txt", {"bench.py": bench})
+        kinds = {
+            "benchmark": "p/a_test.go p/b_test.go",
+            "either": "",
+            "product": "go.mod p/a.go q/b.go",
+        }
+        texts = {"p/a_test.go": "func BenchmarkA(b *testing.B) {"}
+        self.check(kinds, "p/table.txt q/b_test.go", "go test ./p -bench=.", texts)
+
+    def check(self, kinds, others, command, texts):
+        paths = " ".join([*kinds.values(), others]).split()
+        base, head = (self.root / command[:2] / side for side in ("base", "head"))
+        write(base, dict.fromkeys(paths, "") | texts)
+        write(head, dict.fromkeys(paths, "changed"))
+        old, new = Project(str(base), command), Project(str(head), command)
+        found = changes(contract_of(protected_paths=[]), choose(old)[1], old, new)
+        self.assertEqual(found._asdict(), {kind: names.split() for kind, names in kinds.items()})
 
 
 @posix_only
@@ -180,6 +239,13 @@ class Revisions(Compared):
         self.answer(self.compare("main", "."), "usage", 2, "./main")
         self.answer(self.compare("--", "HEAD"), "usage", 2)
         self.answer(self.compare("HEAD~2", "HEAD"), "usage", 2, "neither a folder nor")
+
+    def test_a_program_that_head_deletes_is_not_lent_back(self):
+        self.commit(lib() | {"main.py": BENCH})
+        self.commit({"main.py": None})
+        self.git("checkout", "HEAD^")
+        flags = "main^", "main", "--benchmark", "{python} -S main.py"
+        self.answer(self.cli("compare", *flags, cwd=self.baseline), "benchmark_failed", 1)
 
     def test_a_project_below_the_top_of_a_shallow_clone_with_a_submodule(self):
         origin, part = self.root / "origin", self.root / "part"

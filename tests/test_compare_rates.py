@@ -15,7 +15,7 @@ from tests.support import contract_of
 
 def contract(claim=None, measure="wall_seconds"):
     benchmark = BENCHMARK._replace(repeats=5, metric=Reader(measure=measure))
-    return contract_of(benchmark=benchmark, comparison=Comparison(0.05, claim, []))
+    return contract_of(benchmark=benchmark, comparison=Comparison(0.05, claim, [], []))
 
 
 def sample(cpu, wall, value, queued=None):

@@ -98,7 +98,8 @@ def glance(
     if not (seen := observe(context, corrections, answers, known)):
         return None
     context = unchanged.without_acceptance_tests(context, corrections.contract)
-    sensitivity.Check(context, seen.control, {}).run_benchmark(seen.files, seen.look)
+    check = sensitivity.Check(context, seen.control, {}, seen.look)
+    corrections.warnings += check.run(seen.files, seen.built_since)
     corrections.offer(measures.of_look(context.contract, context.tier, seen.look))
     return seen
 

@@ -55,10 +55,17 @@ def check_gates_print(context: Context, control: Side) -> None:
 
 class Check:
     def __init__(
-        self, context: Context, control: Side, series: dict[str, unchanged.Measured]
+        self,
+        context: Context,
+        control: Side,
+        series: dict[str, unchanged.Measured],
+        look: Look | None = None,
     ) -> None:
-        """`series` has the baseline against itself, for the benchmark and any holdout."""
-        self.context, self.control, self.series = context, control, series
+        """`series` has the baseline against itself, for the benchmark and any holdout.
+
+        With a `look` at the benchmark in its place, only that is checked, and briefly.
+        """
+        self.context, self.control, self.series, self.look = context, control, series, look
         self.warnings: list[str] = []
 
     def run(self, files: list[str], built_since: int) -> list[str]:
@@ -68,7 +75,7 @@ class Check:
         lines = contract._replace(build=[], review=None).command_lines
         words = {w.removeprefix("./") for a in lines for w in re.split(r"[\s=;<'\"]", " ".join(a))}
         named = [path for path in files if path in words]
-        judged = ["gates"] * bool(contract.gates) + list(self.series)
+        judged = ["benchmark"] if self.look else ["gates"] * bool(contract.gates) + [*self.series]
         blind = self._unnoticed_by(judged, sorted({*files} - words) or files, built_since)
         if blind and 0 < len(named) < len(files):
             still = self._unnoticed_by(blind, files, built_since)
@@ -80,19 +87,18 @@ class Check:
             raise Stop("unnoticed", self._explain(blind, files), unnoticed_by=blind)
         return self.warnings
 
-    def run_benchmark(self, files: list[str], usual: Look) -> None:
-        """The short form: one run, unbuilt, which must fail, end early or print otherwise."""
-        side = self._spoiled_side(files, 0)
+    def _is_unnoticed_at_once(self, side: Side, usual: Look) -> bool:
+        """One run, unbuilt, which should fail, end early or print otherwise."""
         self.context.sides.show(side.workspace)
         spoiled = Looks(self.context, side).once(usual.ran.argv)
         old, new = (outline(look.stdout + look.stderr) for look in (usual, spoiled))
         has_worked = spoiled.ran.finished.cpu_seconds > usual.ran.finished.cpu_seconds / 2
-        if spoiled.worked and has_worked and old == new:
-            blind = ["benchmark"]
-            raise Stop("unnoticed", self._explain(blind, files), unnoticed_by=blind)
+        return spoiled.worked and has_worked and old == new
 
     def _unnoticed_by(self, stages: list[str], files: list[str], built_since: int) -> list[str]:
         context, side = self.context, self._spoiled_side(files, built_since)
+        if self.look:
+            return stages * self._is_unnoticed_at_once(side, self.look)
         # If the spoiled copy does not even build, the check goes on to the gates.
         context.sides.show(side.workspace, building=True)
         for number, step in enumerate(context.contract.build, 1):

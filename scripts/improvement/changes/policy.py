@@ -44,8 +44,8 @@ def refusal(frozen: Frozen, tree: Snapshot, changes: Sequence[Change]) -> Outcom
     contract = frozen.contract
     if not contract.is_strict:
         return None
-    if contract.comparison:  # BASE's protected files take the place of HEAD's
-        changes = [c for c in changes if not within(c.path, contract.comparison.from_base)]
+    if contract.comparison:  # BASE's files take the place of those that are out of scope
+        changes = [c for c in changes if not contract.takes_from_base(c.path)]
         own = [change for change in changes if contract.may_change(change.path)]
         return (
             _check_self_loaders(contract, changes)

@@ -3,6 +3,7 @@
 import math
 import os
 import shlex
+import shutil
 import tempfile
 from functools import partial
 
@@ -11,6 +12,7 @@ from improvement.base.errors import Json, Stop
 from improvement.commands.evaluate import run as evaluate
 from improvement.compare import sides, terms
 from improvement.compare.sides import Sides
+from improvement.compare.terms import Flags
 from improvement.model.contract import Contract
 from improvement.round.clock import Clock
 from improvement.round.freeze import freeze, read_contract
@@ -35,6 +37,8 @@ def run(
         raise Stop("usage", "--claim takes a gain as a fraction; 0.15 is 15%")
     if state and disk.names_in(state):
         raise Stop("state_exists", f"{state} is not empty; give --state a new directory")
+    if state:
+        os.makedirs(state, exist_ok=True)  # so that a place that cannot be written fails early
     if out:
         output.make_way(out, state and os.path.realpath(state))
     given = read_contract(contract) if contract else None
@@ -43,8 +47,7 @@ def run(
     try:
         found = sides.find(base, head, command, given.shared_paths if given else [], scratch)
         names = found.names
-        campaign = _compare(found, given, max_loss, claim, state or f"{scratch}/state")
-        reply = comparison.reply(campaign, is_kept=bool(state))
+        reply = _compare(found, given, Flags(max_loss, claim), scratch, state)
     except Stop as stop:
         if stop.code == "usage":
             raise
@@ -57,23 +60,34 @@ def run(
 
 
 def _compare(
-    found: Sides, given: Contract | None, max_loss: float, claim: float | None, state: str
-) -> Campaign:
-    def play(contract: Contract) -> Campaign:
-        freeze(terms.applied(contract, found, max_loss, claim), found.base, state)
-        reply = evaluate(state, found.head, " against ".join(found.names[::-1]), None, False)
-        if "evidence" not in reply:
-            raise Stop(reply["code"], reply["reason"])
-        return Campaign(state)
+    found: Sides, given: Contract | None, flags: Flags, scratch: str, state: str | None
+) -> Json:
+    warnings: list[str] = []
+    drafted = partial(terms.drafted, found, flags, Clock([progress.show]), warnings)
+    # Few tests need a correction, and to watch them is to run them once more.
+    is_watched = bool(given) or flags.claim is not None
+    played = _play(given or drafted(watching_tests=is_watched), found, flags, scratch)
+    if played[0].record(1).code == "control_failed" and not is_watched:
+        try:
+            played = _play(drafted(watching_tests=True), found, flags, scratch)
+        except Stop as stop:
+            if stop.code != "control_failed":  # of which the first try has the evidence
+                raise
+    answers = [comparison.reply(each, warnings, is_kept=bool(state)) for each in played]
+    worst = comparison.least_favourable(answers, is_strict=flags.claim is not None)
+    if state:
+        shutil.copytree(played[answers.index(worst)].folder, state, dirs_exist_ok=True)
+    return worst
 
-    if given:
-        return play(given)
-    drafted = partial(terms.drafted, found, Clock([progress.show]), is_strict=claim is not None)
-    if claim is None:
-        # Few tests need a correction, and to watch them is to run them once more.
-        campaign = play(drafted(watching_tests=False))
-        if campaign.record(1).code != "control_failed":
-            return campaign
-        disk.remove(state)
+
+def _play(contract: Contract, found: Sides, flags: Flags, scratch: str) -> list[Campaign]:
+    played = []
+    for each in terms.applied(contract, found, flags):
+        state = tempfile.mkdtemp(dir=scratch)
+        freeze(each, found.base, state)
+        reply = evaluate(state, found.head, " against ".join(found.names[::-1]), None, False)
+        if "evidence" not in reply or reply["code"] == "interrupted":
+            raise Stop(reply["code"], reply["reason"].partition("; `evaluate")[0])
         interrupts.install()  # which the end of a round has held off
-    return play(drafted(watching_tests=True))
+        played.append(Campaign(state))
+    return played

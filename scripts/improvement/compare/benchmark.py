@@ -1,33 +1,82 @@
-"""Which of BASE's files make up the benchmark that both sides run."""
+"""Which of HEAD's changes are to the benchmark, which both sides must run as BASE has it."""
 
+import filecmp
 import os
 import re
+from typing import NamedTuple
 
-from improvement.base.paths import within
+from improvement.base.paths import parents, within
 from improvement.model.contract import Contract
-from improvement.templates.project import Project, check_root
+from improvement.templates.compiled import C_FAMILY
+from improvement.templates.project import Plan, Project, check_root
 from improvement.templates.scope import benchmark_files
 from improvement.templates.tools import DRIVES
 
-_BENCHMARK_NAME = r"(?i)(^|[/_.-])(bench(es|marks?)?|perf)([/_.-]|$)"
+SOURCES = (
+    *C_FAMILY,
+    *".py .pyx .js .mjs .cjs .ts .rb .pl .php .lua .sh .awk .go .rs .java".split(),
+)
+_NAME = r"(?i)(^|[/_.-])bench(es|marks?)?([/_.-]|$)|^perf/"
 
 
-def from_base(contract: Contract, base: Project, head: Project) -> list[str]:
-    """The protected paths that hold the benchmark or that it mentions, and HEAD's new drivers."""
-    protected, named = contract.protected_paths, benchmark_files(base)
-    checks = [path for path in base.files if contract.protects(path)]
-    own = [
+class Changes(NamedTuple):
+    benchmark: list[str]
+    either: list[str]  # such as a script that the command starts, which may be the product
+    product: list[str]  # the other sources and build settings
+
+
+def is_benchmark(project: Project, path: str) -> bool:
+    """By its name, or by the tool that it drives."""
+    return bool(re.search(_NAME, path)) or project.mentions(DRIVES, [path])
+
+
+def may_be_product(project: Project, path: str) -> bool:
+    return path.endswith(SOURCES) and not is_benchmark(project, path)
+
+
+def changes(contract: Contract, plan: Plan, base: Project, head: Project) -> Changes:
+    # A folder of the product is named to say what to measure, and is no input.
+    named = [path for path in benchmark_files(base) if not is_package(base, plan, path)]
+    own = {
         path
-        for path in checks
-        if within(path, named) or re.search(_BENCHMARK_NAME, path) or base.mentions(DRIVES, [path])
-    ]
-    said = " ".join([*base.words, *map(base.text, own)])
+        for side in (base, head)
+        for path in side.files
+        if (check_root(path) or within(path, named)) and is_benchmark(side, path)
+    }
+    homes = {*own, *filter(None, map(check_root, own))}
+    declared = (top for top in contract.protected_paths if not is_package(base, plan, top))
+    homes |= {top for top in declared if any(within(path, [top]) for path in own)}
+    packages = {os.path.dirname(path) for path in own if path.endswith("_test.go")}
+    said = " ".join([*base.words, *(base.text(p) for p in {*own, *named} if p.endswith(SOURCES))])
     words = {*re.findall(r"[\w.-]+", said), *re.findall(r"\w+", said)}
-    found = [
-        path
-        for path in protected
-        if not words.isdisjoint([os.path.basename(path), os.path.basename(path).partition(".")[0]])
-        or any(within(file, [path]) for file in own + named)
-    ]
-    new = [path for path in {*head.files} - {*base.files} if check_root(path)]
-    return sorted({*found, *(path for path in new if head.mentions(DRIVES, [path]))})
+    found = Changes([], [], [])
+    for path in sorted({*base.files, *head.files}):
+        if _is_same(f"{base.root}/{path}", f"{head.root}/{path}"):
+            continue
+        folder, name = os.path.split(path)
+        is_named, is_check, is_code = within(path, named), check_root(path), within(path, plan.code)
+        is_near = any(os.path.basename(above) in words for above in parents(path))
+        is_declared = contract.protects(path) and not is_check
+        if within(path, homes) or (name.endswith("_test.go") and folder in packages):
+            found.benchmark.append(path)
+        elif within(path, plan.settings):
+            (found.either if is_named else found.product).append(path)
+        elif not name.endswith(SOURCES):
+            if is_named or is_declared or name in words or (is_near and (is_check or not is_code)):
+                found.benchmark.append(path)
+        elif is_named or is_declared:
+            found.either.append(path)
+        elif not is_code and (is_near or name.partition(".")[0] in words):
+            (found.benchmark if is_check else found.either).append(path)
+        elif not is_check or (is_code and is_check != path):
+            found.product.append(path)
+    return found
+
+
+def is_package(project: Project, plan: Plan, folder: str) -> bool:
+    sources = project.sources(*SOURCES) if within(folder, plan.code) else []
+    return any(path.startswith(f"{folder}/") for path in sources)
+
+
+def _is_same(old: str, new: str) -> bool:
+    return os.path.isfile(old) and os.path.isfile(new) and filecmp.cmp(old, new, shallow=False)

@@ -1,9 +1,9 @@
 """What a comparison saw differ besides the figures. None of it refuses HEAD."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from improvement.base import disk
-from improvement.base.paths import within
 from improvement.calibrate.cures import listed
 from improvement.calibrate.steady import steady
 from improvement.model.contract import Reader, is_seeded
@@ -58,16 +58,14 @@ def _tests(campaign: Campaign, record: Record) -> Iterator[str]:
 def _files(campaign: Campaign, record: Record) -> Iterator[str]:
     contract = campaign.contract
     assert contract.comparison
-    kinds: dict[str, list[str]] = {
-        "measured as in BASE": [],
-        "tests changed": [],
-        "also changed": [],
-    }
+    kinds: dict[str, list[str]] = defaultdict(list)
     for path in record.candidate.changes:
-        if within(path, contract.comparison.from_base):
+        if contract.takes_from_base(path):
             kinds["measured as in BASE"].append(path)
+        elif path in contract.comparison.from_head:
+            kinds["measured as in HEAD, though it may steer the benchmark"].append(path)
         elif check_root(path):
             kinds["tests changed"].append(path)
         elif not contract.may_change(path):
             kinds["also changed"].append(path)
-    yield from (f"{kind}: {listed(paths)}" for kind, paths in kinds.items() if paths)
+    yield from (f"{kind}: {listed(paths)}" for kind, paths in sorted(kinds.items(), reverse=True))

@@ -3,12 +3,16 @@
 import os
 import shlex
 import shutil
+from itertools import compress
 from typing import NamedTuple
 
 from improvement import process
 from improvement.base.errors import Stop
+from improvement.compare.benchmark import may_be_product
+from improvement.process.git import ask
 from improvement.templates.project import Project
 from improvement.templates.scope import benchmark_files
+from improvement.trees import git
 from improvement.workspace import revisions
 
 
@@ -26,11 +30,13 @@ def find(base: str, head: str, benchmark: str, shared: list[str], scratch: str) 
     if any(commits):
         here = Project(os.path.realpath("."), benchmark)
         benchmark = shlex.join(here.argv)
-    for index, commit in enumerate(commits):
-        if commit:
-            folders[index] = revisions.check_out(commit, here.root, f"{scratch}/{index}")
-            _lend(here, folders[index], shared)
-            names[index] += "" if commit.startswith(names[index]) else f" ({commit[:7]})"
+        for index, commit in enumerate(commits):
+            if commit:
+                folders[index] = revisions.check_out(commit, here.root, f"{scratch}/{index}")
+                names[index] += "" if commit.startswith(names[index]) else f" ({commit[:7]})"
+        for path in _lent(here, folders, shared):
+            for folder in compress(folders, commits):
+                _put(path, here, folder, is_linked=path in here.environments + shared)
     return Sides(folders[0], folders[1], names, benchmark)
 
 
@@ -45,20 +51,35 @@ def _commit(name: str) -> str | None:
     return commit
 
 
-def _lend(here: Project, folder: str, shared: list[str]) -> None:
-    """What a revision needs and Git does not have: packages, and inputs that were not committed."""
-    inputs = [path for path in benchmark_files(here) if not here.is_binary(path)]
-    versions = [f"{p[:-11]}_version.py" for p in here.files if p.endswith("/__init__.py")]
-    for path in [*here.environments, *shared, "node_modules", *inputs, *versions]:
-        source, target = f"{here.root}/{path}", f"{folder}/{path}"
-        if os.path.lexists(target) or not here.has(path):
-            continue
-        if path in versions and (path in here.files or not os.path.isdir(os.path.dirname(target))):
-            continue
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        if path in here.environments or path in shared:
-            process.link(os.path.realpath(source), target)
-        elif os.path.isdir(source):
-            shutil.copytree(source, target, symlinks=True)
-        else:
-            shutil.copy(source, target)
+def _lent(here: Project, folders: list[str], shared: list[str]) -> list[str]:
+    """What a revision needs and may lack: packages, and a benchmark or input that came later.
+
+    A source file that only one side has is a change like any other.
+    """
+    tracked = {*git.tracked(here.root, ask)}
+    inputs = [
+        path
+        for path in benchmark_files(here)
+        if not here.is_binary(path)
+        if not (
+            path in tracked
+            and may_be_product(here, path)
+            and any(os.path.exists(f"{folder}/{path}") for folder in folders)
+        )
+    ]
+    packages = (path.removesuffix("__init__.py") for path in tracked if "/__init__.py" in path)
+    versions = {f"{package}_version.py" for package in packages} - tracked  # made by an install
+    return [*filter(here.has, [*here.environments, *shared, "node_modules", *inputs, *versions])]
+
+
+def _put(path: str, here: Project, folder: str, *, is_linked: bool) -> None:
+    source, target = f"{here.root}/{path}", f"{folder}/{path}"
+    if os.path.lexists(target):
+        return
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    if is_linked:
+        process.link(os.path.realpath(source), target)
+    elif os.path.isdir(source):
+        shutil.copytree(source, target, symlinks=True)
+    else:
+        shutil.copy(source, target)

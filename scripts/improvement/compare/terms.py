@@ -1,14 +1,14 @@
 """The contract of a comparison: drafted or given, and then set to its flags."""
 
-import shlex
+from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from improvement.base.errors import Stop
-from improvement.base.paths import within
 from improvement.calibrate.answers import Answers
 from improvement.calibrate.attempt import Knowledge, glance, until_sound
 from improvement.calibrate.cures import Corrections
-from improvement.compare.benchmark import from_base
+from improvement.compare.benchmark import Changes, changes, is_package, may_be_product
 from improvement.compare.sides import Sides
 from improvement.contract.load import load_contract
 from improvement.model.contract import Comparison, Contract
@@ -20,16 +20,22 @@ from improvement.templates.project import Plan, Project
 from improvement.templates.scope import benchmark_files
 from improvement.templates.tools import TOOLS
 
-_CODE = ".py .js .mjs .cjs .ts .rb .pl .php .lua .sh .awk .go .c .cc .cpp .rs .java .jl .R".split()
 _NO_TESTS = [{"name": "nothing", "argv": ["{python}", "-S", "-c", "pass"]}]
 _SECONDS, _LEAST_PAIRS, _MOST_PAIRS = 60, 12, 200  # of a series that stays in doubt
 _DAY = 86_400
 
 
-def drafted(sides: Sides, clock: Clock, *, is_strict: bool, watching_tests: bool) -> Contract:
-    project = Project(sides.base, sides.benchmark)
+class Flags(NamedTuple):
+    max_loss: float
+    claim: float | None
+
+
+def drafted(
+    sides: Sides, flags: Flags, clock: Clock, warnings: list[str], *, watching_tests: bool
+) -> Contract:
+    project, is_strict = Project(sides.base, sides.benchmark), flags.claim is not None
     plan = kinds.choose(project)[1]
-    document = draft(project, plan, [] if is_strict else _product(project, plan), None)
+    document = draft(project, plan, _product(project, plan, is_strict=is_strict), None)
     tests = document["gates"] if plan.tests or is_strict else []
     if is_strict and not tests:
         reason = "no tests were found and no output can be compared, so nothing checks a claim"
@@ -40,7 +46,7 @@ def drafted(sides: Sides, clock: Clock, *, is_strict: bool, watching_tests: bool
     corrections = Corrections(encoded(document), fix=True)
     answers, known = Answers(TOOLS) if is_strict else None, Knowledge(TOOLS, PASSES)
     seen = until_sound(corrections, sides.base, clock, partial(glance, corrections, answers, known))
-    contract = corrections.contract
+    contract, warnings[:] = corrections.contract, dict.fromkeys(corrections.warnings)
     if not is_watched:
         gates = load_contract(encoded(document | {"gates": tests})).gates if tests else []
         contract = contract._replace(gates=gates)
@@ -52,27 +58,39 @@ def drafted(sides: Sides, clock: Clock, *, is_strict: bool, watching_tests: bool
     return contract._replace(benchmark=benchmark)
 
 
-def _product(project: Project, plan: Plan) -> list[str]:
-    """A source file that the command starts is HEAD's own, or no change to it would be measured."""
-    named, sources = benchmark_files(project), project.sources(*_CODE)
-    started = [path for path in named if path in sources and within(path, plan.code)]
-    return [path for path in plan.code if path not in named] + started
+def _product(project: Project, plan: Plan, *, is_strict: bool) -> list[str]:
+    """What the command names is protected, unless it may well be the product that it runs."""
+    named = benchmark_files(project)
+    packages = [folder for folder in named if is_package(project, plan, folder)]
+    started = [] if is_strict else [path for path in named if may_be_product(project, path)]
+    rest = [path for path in plan.code if path not in named]
+    return rest + packages + started if packages or not is_strict else []
 
 
-def applied(contract: Contract, sides: Sides, max_loss: float, claim: float | None) -> Contract:
-    benchmark, paths = contract.benchmark, contract.protected_paths
-    if claim and claim >= 1 and benchmark.direction == "lower":
+def applied(contract: Contract, sides: Sides, flags: Flags) -> list[Contract]:
+    """Two where a change may be to the benchmark or to the product: each way, HEAD must hold."""
+    benchmark, is_strict = contract.benchmark, flags.claim is not None
+    if flags.claim and flags.claim >= 1 and benchmark.direction == "lower":
         raise Stop("usage", "no cost can fall by all of itself; --claim 0.15 is 15%")
-    benchmark = benchmark._replace(max_member_loss=max_loss)
+    benchmark = benchmark._replace(max_member_loss=flags.max_loss)
     if benchmark.shares_a_core:  # the warm-up shows whether a side uses a second core
         benchmark = benchmark._replace(warmup=max(benchmark.warmup, 1))
-    if claim is None:
-        command = shlex.join(benchmark.argv)
-        paths = from_base(contract, Project(sides.base, command), Project(sides.head, command))
+    own, either, product = _changes(contract, sides)
+    if is_strict:
+        either = [path for path in either + product if not contract.may_change(path)]
+    else:
         benchmark = benchmark._replace(max_ratio=None)
         contract = contract._replace(holdout=None, review=None)
-    return contract._replace(
-        benchmark=benchmark,
-        limits=contract.limits._replace(max_rounds=1),
-        comparison=Comparison(max_loss, claim, paths),
-    )
+    contract = contract._replace(benchmark=benchmark, limits=contract.limits._replace(max_rounds=1))
+    ways = [Comparison(*flags, own, either)]
+    if either and (product or is_strict):
+        ways.insert(0, Comparison(*flags, own + either, []))
+    return [contract._replace(comparison=way) for way in ways]
+
+
+def _changes(contract: Contract, sides: Sides) -> Changes:
+    base, head = (Project(folder, sides.benchmark) for folder in (sides.base, sides.head))
+    plan = Plan(contract.allowed_changes, {}, None)
+    with suppress(Stop):  # a contract that was given can do what no template would
+        plan = kinds.choose(base)[1]
+    return changes(contract, plan, base, head)

@@ -132,7 +132,8 @@ class Comparison(NamedTuple):
 
     max_loss: float
     claim: float | None
-    from_base: list[str]  # HEAD is measured with these as BASE has them
+    from_base: list[str]  # the changed files that belong to the benchmark
+    from_head: list[str]  # those that might, and that are measured as HEAD has them
 
 
 class Contract(NamedTuple):
@@ -195,10 +196,11 @@ class Contract(NamedTuple):
     def protects(self, path: str) -> bool:
         return within(path, self.protected_paths + self.holdout_paths)
 
-    def measured(self, delta: dict[str, str | None]) -> dict[str, str | None]:
-        """The part of a candidate's change that the benchmark runs with."""
-        from_base = self.comparison.from_base if self.comparison else []
-        return {path: entry for path, entry in delta.items() if not within(path, from_base)}
+    def takes_from_base(self, path: str) -> bool:
+        """Whether a comparison measures HEAD with this path as BASE has it."""
+        if not (terms := self.comparison) or path in terms.from_head:
+            return False
+        return within(path, terms.from_base) or (self.is_strict and not self.may_change(path))
 
     def may_change(self, path: str) -> bool:
         return within(path, self.allowed_changes) and not self.protects(path)

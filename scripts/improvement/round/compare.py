@@ -14,7 +14,7 @@ from improvement.verdict import comparison
 def ready_head(context: Context, delta: Delta, control: Side) -> Side | Outcome:
     """With BASE's benchmark. Unless a claim is tried, HEAD first passes its own tests as it is."""
     contract = context.contract
-    measured = contract.measured(delta)
+    measured = {path: entry for path, entry in delta.items() if not contract.takes_from_base(path)}
     tested = ready_candidate(context, measured if contract.is_strict else delta, control)
     if contract.is_strict or measured == delta or isinstance(tested, Outcome):
         return tested

@@ -19,7 +19,7 @@ from improvement.verdict.bounds import (
 from improvement.verdict.evidence import TAIL
 
 _DEFAULT_RELATIVE_STEP = 0.01
-_SCREEN_PAIRS = 10
+_SCREEN_PAIRS, _PAIRS_FOR_AN_INTERVAL = 10, 6
 _EARLY = 3  # so many proofs share half of the rate, in a long campaign
 _LEAST_RATE = 1e-300  # a rate that underflowed to zero could never be met
 
@@ -73,8 +73,9 @@ def recheck_rule(benchmark: Benchmark) -> Rule:
 
 def comparison_rule(benchmark: Benchmark, terms: Comparison) -> Rule:
     rule, minimum = _rule("compare", benchmark), 0.0 - terms.max_loss
+    if rule.method == SIGNS:  # no member may end it before there is an interval
+        rule = rule._replace(method=EARLY_SIGNS, repeats=max(rule.repeats, _PAIRS_FOR_AN_INTERVAL))
     return rule._replace(
-        method=EARLY_SIGNS if rule.method == SIGNS else rule.method,
         relative=True,
         minimum=minimum,
         steady_minimum=minimum,

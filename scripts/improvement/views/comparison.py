@@ -14,9 +14,10 @@ from improvement.views.size import FOR_PEOPLE
 from improvement.views.table import Table
 
 _SIDES = {"candidate": "HEAD", "control": "BASE", "baseline": "BASE"}
+_RANKS = {"worse": 1, "unsure": 2, "same": 3, "better": 4}
 
 
-def reply(campaign: Campaign, *, is_kept: bool) -> Json:
+def reply(campaign: Campaign, warnings: list[str], *, is_kept: bool) -> Json:
     contract, record = campaign.contract, campaign.record(1)
     found = replies.of_outcome(Outcome(record.code, record.reason, record.failure))
     if record.code == "unchanged":
@@ -29,10 +30,16 @@ def reply(campaign: Campaign, *, is_kept: bool) -> Json:
         people = found.get(FOR_PEOPLE, {}) | {"tables": [_table(contract, series)]}
         found |= replies.figures(series.verdict) | {"runs": plan.runs(record), FOR_PEOPLE: people}
     # With no claim nothing is refereed, so what a cheat could do goes unsaid.
-    cautions = record.cautions if contract.is_strict else None
+    cautions = warnings + ((record.cautions or []) if contract.is_strict else [])
     notes = {"differences": differences.of(campaign, record), "cautions": cautions}
     found |= {key: texts for key, texts in notes.items() if texts}
     return in_its_words(found | ({"head": campaign.summary().head} if is_kept else {}), is_kept)
+
+
+def least_favourable(found: list[Json], *, is_strict: bool) -> Json:
+    """The last has more of HEAD's files. Only a claim fails because BASE's do not fit the rest."""
+    counted = [each for each in found if is_strict or each is found[-1] or each["code"] in _RANKS]
+    return min(counted, key=lambda each: (each["status"] == "ok", _RANKS.get(each["code"], 0)))
 
 
 def in_its_words(found: Json, is_kept: bool = False) -> Json:
@@ -45,7 +52,7 @@ def in_its_words(found: Json, is_kept: bool = False) -> Json:
     if "differences" in found:
         found["differences"] = [*map(renamed, found["differences"])]
     if "failure" in found and not is_kept:
-        found["failure"] |= {"log": "kept only with --state"}
+        found["failure"] |= {"log": "not kept"}
     return found
 
 
@@ -62,6 +69,7 @@ def _table(contract: Contract, series: Series) -> Table:
     assert series.verdict
     members = series.verdict.members or {}
     answers = {n: comparison.of_figure(each, -series.rule.minimum) for n, each in members.items()}
+    answers |= {name: "worse" for name, each in members.items() if each.decision == "fail"}
     heads, rows = table.of(series, table.metric_name(contract.benchmarks[series.benchmark]))
     rows = [r._replace(remark=answers[r.name]) if r.kind == "member" else r for r in rows]
     return Table([heads[0], "BASE", "HEAD", *heads[3:]], rows)
