@@ -20,5 +20,5 @@ def render(reply: Json, names: list[str], command: str) -> str:
     lines = [f"HEAD is {head}, and BASE is {base}"]
     lines += [f"The benchmark is {markdown.code(clip(command, 300))}{pairs}"]
     for label, key in (("Note", "differences"), ("Caution", "cautions")):
-        lines += (f"**{label}:** {markdown.text(clip(each, 500))}" for each in reply.get(key, []))
+        lines += (f"**{label}:** {markdown.plain(clip(each, 500))}" for each in reply.get(key, []))
     return "".join(parts + [f"- {line}\n" for line in lines])
