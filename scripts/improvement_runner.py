@@ -22,7 +22,7 @@ try:
 
     from improvement.base import identity, interrupts
     from improvement.base.errors import Json, Stop, as_stop
-    from improvement.views import progress, replies, text
+    from improvement.views import progress, replies, size, text
 except KeyboardInterrupt:
     sys.exit(130)
 
@@ -197,7 +197,7 @@ def main() -> NoReturn:
         output = text.render(reply)
     else:
         sys.stdout.reconfigure(newline="\n")  # type: ignore[union-attr]
-        output = replies.encode(replies.fit(reply))
+        output = size.encode(size.fit(reply))
     try:
         print(output, flush=True)
     finally:

@@ -1,4 +1,4 @@
-"""Bare gains and numbers as text. `verdict/phrases.py` adds units and directions."""
+"""Bare gains, numbers and lists as text. `verdict/phrases.py` adds units and directions."""
 
 
 def amount(gain: float, relative: bool) -> str:
@@ -12,6 +12,10 @@ def amount(gain: float, relative: bool) -> str:
 def exact(gain: float, relative: bool) -> str:
     """A threshold or a tick, without the zeros that a measurement would keep."""
     return f"{gain * 100 + 0:g}%" if relative else f"{gain + 0:g}"
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def number(value: float) -> str:

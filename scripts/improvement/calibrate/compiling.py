@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from improvement.base.amounts import listed
 from improvement.base.errors import Stop
 from improvement.calibrate import programs
-from improvement.calibrate.cures import Cure, Edit, listed
+from improvement.calibrate.cures import Cure, Edit
 from improvement.calibrate.look import Look, Looks
 from improvement.calibrate.steady import outline
 from improvement.calibrate.tool import OBJECTIVE

@@ -74,10 +74,6 @@ def anchored(path: str) -> str:
     return "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)
 
 
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if names[4:] else "")
-
-
 def _apply(document: Json, edit: Edit) -> bool:
     """Whether it made a difference."""
     *way, last = edit.key.split(".")

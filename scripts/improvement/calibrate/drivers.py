@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from improvement.base.amounts import listed
 from improvement.calibrate import programs
-from improvement.calibrate.cures import Cure, Edit, listed
+from improvement.calibrate.cures import Cure, Edit
 from improvement.calibrate.look import Look
 from improvement.calibrate.printed import METRIC_LINE
 from improvement.calibrate.programs import Started

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from improvement.base import disk
+from improvement.base.amounts import listed
 from improvement.base.paths import parents
-from improvement.calibrate.cures import Cure, Edit, anchored, listed
+from improvement.calibrate.cures import Cure, Edit, anchored
 from improvement.calibrate.look import text_of, written_since
 from improvement.calibrate.programs import Started, watching
 from improvement.readers.pattern import count_in_lines

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
+from improvement.base.amounts import listed
 from improvement.base.errors import Json, Stop
 from improvement.calibrate import printed
-from improvement.calibrate.cures import Cure, Edit, listed
+from improvement.calibrate.cures import Cure, Edit
 from improvement.calibrate.drivers import mentioning
 from improvement.calibrate.look import Look, Looks
 from improvement.calibrate.tool import MAX_RATIO, OBJECTIVE, Recipe, Tool

@@ -5,6 +5,7 @@ import re
 from contextlib import nullcontext
 
 from improvement.base import disk
+from improvement.base.amounts import listed
 from improvement.base.errors import Stop
 from improvement.calibrate import noise, unchanged
 from improvement.calibrate.look import Look, Looks
@@ -160,12 +161,11 @@ class Check:
         return not (gain or (is_timed and is_idle))
 
     def _explain(self, blind: list[str], files: list[str]) -> str:
-        more = f" and {len(files) - 1} more" if len(files) > 1 else ""
         causes = ["an installed copy", "a missing `build` step", "a failure that ends in exit 0"]
         if self.context.tier != "namespaces" or self.context.contract.in_checkouts:
             causes.insert(0, "an editable install or absolute path that leads to the baseline")
         return (
-            f"{_stages(blind)} did not notice that {files[0]}{more} had been spoiled; look for "
+            f"{_stages(blind)} did not notice that {listed(files, 1)} had been spoiled; look for "
             f"{', '.join(causes)}, or allowed_changes that names code which is never run"
         )
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import product
 from unicodedata import normalize
 
+from improvement.base.amounts import listed
 from improvement.base.paths import parents, within
 from improvement.changes.change import Change
 from improvement.changes.diff import diff_lines, split_lines
@@ -209,11 +210,10 @@ def _refusal(change: Change, line: int | None, problem: str) -> Outcome:
 
 
 def _listed(paths: Sequence[str]) -> str:
-    shown = [_short(path) for path in paths[:3]]
-    while len(json.dumps(shown)) > 160:
-        shown.pop()
-    more = len(paths) - len(shown)
-    return ", ".join(shown) + (f" and {more} more" if more else "")
+    short, most = [*map(_short, paths[:3]), *paths[3:]], 3
+    while len(json.dumps(short[:most])) > 160:
+        most -= 1
+    return listed(short, most)
 
 
 def _short(text: str) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from improvement.base import disk
-from improvement.calibrate.cures import listed
+from improvement.base.amounts import listed
 from improvement.calibrate.steady import steady
 from improvement.model.contract import Reader, is_seeded
 from improvement.model.record import Record

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 assert sys.platform == "linux"
 
+from improvement.base import disk
 from improvement.process import limits
 from improvement.process.libc import AT_FDCWD, libc
 from improvement.process.linux_machine import Machine, field, read, threads
@@ -74,7 +75,7 @@ class LinuxMeter(limits.Meter):
 
     def open_files(self) -> Iterator[tuple[str, os.stat_result]]:
         for pid in _descendants()[0]:
-            for fd in _entries(f"/proc/{pid}/fd"):
+            for fd in disk.names_in(f"/proc/{pid}/fd"):
                 with suppress(OSError):
                     info = os.stat(path := f"/proc/{pid}/fd/{fd}")
                     if stat.S_ISREG(info.st_mode) and os.lstat(path).st_mode & stat.S_IWUSR:
@@ -115,7 +116,7 @@ def _descendants() -> tuple[dict[int, int], int]:
     pending, count = [os.getpid()], -1
     while pending and len(parents) <= limits.MOST_PROCESSES:
         pid = pending.pop()
-        for thread in _entries(f"/proc/{pid}/task"):
+        for thread in disk.names_in(f"/proc/{pid}/task"):
             children = list(map(int, read(f"/proc/{pid}/task/{thread}/children").split()))
             parents |= dict.fromkeys(children, pid)
             pending += children
@@ -164,10 +165,3 @@ def _born(path: str) -> int:
         libc.statx(AT_FDCWD, os.fsencode(path), 0, STATX_BTIME, answer)
     seconds, nanoseconds = struct.unpack_from("qI", answer, 80)
     return int(seconds * 10**9 + nanoseconds)
-
-
-def _entries(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from improvement.base import disk
+from improvement.base.amounts import listed
 from improvement.base.errors import Stop
 from improvement.model.frozen import Frozen
 from improvement.state.store import Store, unstored_differs
@@ -51,10 +52,7 @@ class Drift:
             except Stop as stop:
                 raise Stop(code, f"in {whose} checkout, {stop.reason}") from None
             if paths := self.store.snapshot(found).differing(self.store.snapshot(delta)):
-                more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
-                raise Stop(
-                    code, f"{whose} checkout changed: {', '.join(paths[:3])}{more}; {remedy}"
-                )
+                raise Stop(code, f"{whose} checkout changed: {listed(paths, 3)}; {remedy}")
 
         self._unless_known(f"{number} {root}", scan.stats(self.scope.walk(root)), rehash)
 

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from improvement.base.amounts import listed
 from improvement.base.errors import Stop
 from improvement.base.paths import within
 from improvement.model.contract import Contract
@@ -86,7 +87,7 @@ def _settle(
     winner = child.record(number)
     delta = {p: e for p, e in winner.candidate.changes.items() if scope.fate(p, False) == "stored"}
     if changed := lineage.other_terms(parent.frozen, frozen):
-        doubt = f"{changed[0]}{f' and {len(changed) - 1} more' * (len(changed) > 1)} changed"
+        doubt = f"{listed(changed, 1)} changed"
     elif delta != winner.candidate.changes:
         doubt = "some of its files are now ignored"
     else:

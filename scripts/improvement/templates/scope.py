@@ -4,9 +4,10 @@ import os
 from itertools import pairwise
 
 from improvement.base import disk
+from improvement.base.amounts import listed
 from improvement.base.errors import Json, Stop
 from improvement.base.paths import parents, within
-from improvement.calibrate.cures import anchored, listed
+from improvement.calibrate.cures import anchored
 from improvement.templates.project import Plan, Project, check_root, tops, tree_path
 from improvement.templates.tools import DRIVES
 from improvement.trees import shared

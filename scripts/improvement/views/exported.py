@@ -2,6 +2,7 @@
 
 import os
 
+from improvement.base.amounts import listed
 from improvement.base.errors import Stop
 from improvement.base.paths import within
 from improvement.changes.change import Change, File
@@ -14,7 +15,9 @@ UNSTORED = "never stored, as Git ignores it or it holds credentials; copy it fro
 
 def left_out(files: dict[str, list[str]]) -> list[str]:
     parts = [
-        why if why == HOLDOUT else f"{_named(paths)} ({why})"  # its names may give the holdout away
+        why
+        if why == HOLDOUT
+        else f"{listed(paths, 1)} ({why})"  # its names may give the holdout away
         for why, paths in files.items()
         if paths
     ]
@@ -22,7 +25,7 @@ def left_out(files: dict[str, list[str]]) -> list[str]:
 
 
 def cannot_start_from(round: int, paths: list[str]) -> Stop:
-    cause = f"no patch can start from {_named(paths)} of round {round} ({REFUSED})"
+    cause = f"no patch can start from {listed(paths, 1)} of round {round} ({REFUSED})"
     return Stop("io", f"{cause}; give --against the checkout that holds it")
 
 
@@ -32,7 +35,7 @@ def of_patch(store: Store, changes: list[Change], round: int, start: int | str |
     if isinstance(start, int) and os.path.isdir(str(start)):
         remarks.append(f"it starts from round {start}; for the folder of that name, give ./{start}")
     if start and (wins := _wins_undone(store, changes, round, start)):
-        remarks.append(f"it undoes accepted work, of round {_named([*map(str, wins)])}")
+        remarks.append(f"it undoes accepted work, of round {listed([*map(str, wins)], 1)}")
         if round and (record := store.campaign.record(round)).status != "accepted":
             remarks.append(
                 f"to keep that, export round {round} --against the round that it was built on "
@@ -41,9 +44,9 @@ def of_patch(store: Store, changes: list[Change], round: int, start: int | str |
     if isinstance(start, str):  # which may hold work that the campaign never saw
         allowed = store.campaign.contract.allowed_changes
         if deleted := [change.path for change in changes if not change.new]:
-            remarks.append(f"it deletes {_named(deleted)}")
+            remarks.append(f"it deletes {listed(deleted, 1)}")
         if others := [c.path for c in changes if c.new and not within(c.path, allowed)]:
-            remarks.append(f"it changes {_named(others)}, outside allowed_changes")
+            remarks.append(f"it changes {listed(others, 1)}, outside allowed_changes")
     return remarks
 
 
@@ -68,7 +71,3 @@ def _wins_undone(store: Store, changes: list[Change], round: int, start: int | s
 
 def _same(one: File | None, other: File | None) -> bool:
     return (one and (one.kind, one.sha256)) == (other and (other.kind, other.sha256))
-
-
-def _named(names: list[str]) -> str:
-    return names[0] + (f" and {len(names) - 1} more" if names[1:] else "")

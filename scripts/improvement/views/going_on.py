@@ -6,6 +6,7 @@ import re
 import shlex
 
 from improvement.base import identity
+from improvement.base.amounts import listed
 from improvement.base.errors import Json, Stop
 from improvement.model.frozen import ContractChange, Frozen, Generation
 from improvement.model.record import Summary
@@ -72,7 +73,7 @@ def new_baseline(parent: Generation) -> str:
     paths = parent.protected_changes
     if not paths:
         return f"{said}; no protected file changed"
-    return f"{said}; protected files changed: {', '.join(paths[:3])}{' and more' * bool(paths[3:])}"
+    return f"{said}; protected files changed: {listed(paths, 3)}"
 
 
 def of_lineage(frozen: Frozen, state: Summary) -> Json:

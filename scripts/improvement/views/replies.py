@@ -11,9 +11,7 @@ from improvement.state import summary
 from improvement.state.records import round_folder
 from improvement.verdict import plan
 from improvement.views import table
-from improvement.views.size import FOR_PEOPLE, encode, fit
-
-__all__ = ["encode", "fit"]
+from improvement.views.size import FOR_PEOPLE
 
 _FIGURES = ("gain", "interval", "pairs", "gain_over_baseline", "medians")
 _FINDINGS = ("costs", "cautions", "waited", "changed", "holdout")

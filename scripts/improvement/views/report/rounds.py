@@ -9,7 +9,7 @@ from improvement.model.contract import Contract, Guard, Reader
 from improvement.model.record import Record
 from improvement.model.series import Figure, Series
 from improvement.verdict import phrases, plan
-from improvement.verdict.evidence import Evidence, pair_gain
+from improvement.verdict.evidence import TAIL, Evidence, pair_gain
 from improvement.verdict.judge import judge
 from improvement.verdict.plan import control_name
 from improvement.verdict.rules import baseline_rule
@@ -19,8 +19,6 @@ from improvement.views.report.diffs import Diff
 from improvement.views.size import clip
 from improvement.views.table import Table
 from improvement.views.words import Fact
-
-_TAIL = 0.025  # of a 95% interval
 
 
 class Estimate(NamedTuple):
@@ -124,7 +122,7 @@ def _pairs(series: Series, contract: Contract) -> Pairs:
     threshold = rule.steady_minimum if seen.steady else rule.minimum
     estimate, doubt, caption = None, "", f"Cut short after {pairs}, with no verdict."
     if verdict:
-        estimate = Estimate(verdict.gain, verdict.interval, math.inf in seen.bounds(_TAIL))
+        estimate = Estimate(verdict.gain, verdict.interval, math.inf in seen.bounds(TAIL))
         span = phrases.span(verdict.interval, rule, unit)
         doubt = f"from {pairs}, with a 95% interval of {span}"
         if estimate.rough:
