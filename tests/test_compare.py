@@ -8,7 +8,17 @@ from improvement.templates.kinds import choose
 from improvement.templates.project import Project
 from tests.evidence import EvidenceTest, contents
 from tests.outside import needs
-from tests.support import CONTRACT, PROJECT, contract_of, merged, posix_only, python, work, write
+from tests.support import (
+    CONTRACT,
+    PROJECT,
+    contract_of,
+    merged,
+    posix_only,
+    python,
+    wait_until,
+    work,
+    write,
+)
 
 TEST = "import unittest, lib\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
 BENCH = "import lib\nprint('answer', lib.ANSWER)\nprint('METRIC parse_ms=%s' % lib.COST)\n"
@@ -150,7 +160,7 @@ class WithABenchmark(Compared):
     def test_failing_tests_are_no_answer(self):
         reply = self.compare(lib(50, 0), "--out", self.out)
         self.answer(reply, "gate_failed", 1, "on HEAD", "AssertionError")
-        self.assertRegex(self.out.read_text("utf-8"), r"(?s)^\*\*No answer.*AssertionError")
+        self.assertRegex(self.out.read_text("utf-8"), r"(?s)^\*\*Rejected.*AssertionError")
 
     def test_tests_that_rewrite_a_fixture_are_corrected_for(self):
         test = TEST.format("open('tests/data.txt', 'w').write('x')")
@@ -176,6 +186,25 @@ class WithABenchmark(Compared):
         self.expect(self.ask("verify", "--head", reply["head"]), "ok")
         self.answer(self.compare(lib(99) | dear, **how), "worse", 1, "as in HEAD")
 
+    def test_a_smaller_workload_is_no_gain(self):
+        bench = BENCH.replace("lib.COST", "(lib.COST * load.SIZE)").replace("lib\n", "lib, load\n")
+        files = FLAT | {"bench.py": None, "tools/bench.py": bench, "tools/load.py": "SIZE = 2\n"}
+        how = {"files": files, "benchmark": "{python} -S tools/bench.py"}
+        reply = self.compare({"tools/load.py": "SIZE = 1\n"}, "--state", self.state, **how)
+        self.assertNotIn("pairs", self.answer(reply, "same", 0, "tools/load.py"))
+        self.expect(self.ask("verify"), "ok")
+
+    @posix_only
+    def test_an_interrupt_leaves_the_evidence(self):
+        write(self.baseline, FLAT)
+        head = self.candidate({"lib.py": "import time\ntime.sleep(60)\n"})
+        flags = "--benchmark", "{python} -S bench.py", "--state", self.state
+        process = self.start("compare", self.baseline, head, *flags)
+        wait_until(lambda: [*self.root.glob("tmp/compare-*/*/rounds/001/candidate-gate-1.log")])
+        process.terminate()
+        self.answer(self.finish(process), "interrupted", 1, "run the command again")
+        self.assertEqual(self.expect(self.ask("verify"), "ok")["rounds"], 1)
+
     def test_a_benchmark_that_runs_other_code_gives_no_answer(self):
         files = FLAT | {"bench.py": "print('METRIC parse_ms=5')\n"}
         self.answer(self.compare(lib(500), files=files), "unnoticed", 1, "installed copy")
@@ -184,21 +213,23 @@ class WithABenchmark(Compared):
 class WhatIsTheBenchmark(Compared):
     def test_each_changed_file(self):
         bench = (
-            '# see the Makefile\nimport pkg.perf, workload\nopen("tests/cases"), open("README")\n'
+            '# see the templates\nimport pkg.perf, workload\nopen("tests/cases"), open("README")\n'
         )
         kinds = {
             "benchmark": "README bench.py benchmarks/util.py input.txt tests/cases/a tests/help.py",
             "either": "workload.py",
-            "product": "pkg/__init__.py pkg/perf/cache.py pyproject.toml vendor/fast.py",
+            "product": "pkg/__init__.py pkg/perf/a.py pkg/table.txt pyproject.toml vendor/a.py",
         }
-        self.check(kinds, "CHANGES pkg/table.txt", "python bench.py input.txt", {"bench.py": bench})
+        self.check(
+            kinds, "CHANGES templates/page.html", "python bench.py input.txt", {"bench.py": bench}
+        )
         kinds = {
             "benchmark": "p/a_test.go p/b_test.go",
-            "either": "",
+            "either": "p/table.txt",
             "product": "go.mod p/a.go q/b.go",
         }
         texts = {"p/a_test.go": "func BenchmarkA(b *testing.B) {"}
-        self.check(kinds, "p/table.txt q/b_test.go", "go test ./p -bench=.", texts)
+        self.check(kinds, "q/b_test.go", "go test ./p -bench=.", texts)
 
     def check(self, kinds, others, command, texts):
         paths = " ".join([*kinds.values(), others]).split()

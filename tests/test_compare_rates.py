@@ -79,9 +79,11 @@ class Rates(unittest.TestCase):
 
 
 class OnASharedCore(unittest.TestCase):
-    def answer(self, *, work=1.0, sleep=0.0, cores=1, neighbours=0, is_child=False):
+    def answer(
+        self, *, work=1.0, sleep=0.0, cores=1, neighbours=0, is_child=False, turn=0.0, seed=0
+    ):
         """HEAD's work and sleep are multiples of BASE's work."""
-        rng, turns = random.Random(0), 2 + neighbours
+        rng, turns = random.Random(seed), 2 + neighbours
 
         def next_pair(series, is_warmup):
             old, new = rng.gauss(1, 0.005), rng.gauss(work, 0.005)
@@ -89,7 +91,8 @@ class OnASharedCore(unittest.TestCase):
             if series.shared_core and not is_warmup:
                 both = min(old, new) * turns
                 walls = [both + (cpu - min(old, new)) * (turns - 1) for cpu in (old, new)]
-                queued = (0, 0) if is_child else (walls[0] - old, walls[1] - new)
+                walls[1] += rng.choice((-turn, turn))
+                queued = queued if is_child else (walls[0] - old, walls[1] - new)
                 walls[1] += sleep
             values = walls if series.benchmark == ALONE else (old, new)
             samples = map(sample, (old, new), walls, values, queued)
@@ -105,3 +108,9 @@ class OnASharedCore(unittest.TestCase):
             self.assertEqual(self.answer(work=0.7, **how), ("better", "benchmark"))
             self.assertEqual(self.answer(sleep=0.1, **how), ("worse", ALONE))
         self.assertEqual(self.answer(work=1.2, cores=2), ("better", ALONE))
+
+    def test_coarse_turns_do_not_hide_a_wait(self):
+        for is_child in (False, True):
+            how = [{"is_child": is_child, "turn": 0.06, "seed": seed} for seed in range(40)]
+            self.assertGreater(sum(self.answer(**each)[0] == "same" for each in how), 38)
+            self.assertGreater(sum(self.answer(sleep=0.08, **e)[0] == "worse" for e in how), 38)

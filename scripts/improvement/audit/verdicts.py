@@ -208,6 +208,10 @@ class Replay:
         candidate, incumbent = self.record.candidate, self.before.incumbent
         if not (delta := candidate.changes) or (incumbent and candidate.tree == incumbent.tree):
             return "unchanged"
+        if all(map(self.contract.takes_from_base, delta)):
+            own = [check for check in self.record.checks if check.side == "candidate"]
+            is_tested = len(own) >= len(self.steps) and all(map(self._passed, own))
+            return "unchanged" if is_tested else None
         changes = self.store.changes(delta)
         if self.withheld and not policy.check_scope(self.contract, changes):
             return "policy" if self.record.code == "policy" else None  # that would take its content

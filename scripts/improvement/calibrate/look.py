@@ -16,7 +16,7 @@ from improvement.round.context import Context
 from improvement.round.execution import Ran, Side
 from improvement.state.readings import MAX_READ
 from improvement.trees import shared
-from improvement.verdict.comparison import ONE_CORE
+from improvement.verdict.waiting import ONE_CORE
 
 _BUSY = 0.75  # of a sample's time
 

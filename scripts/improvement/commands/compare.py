@@ -76,6 +76,7 @@ def _compare(
     answers = [comparison.reply(each, warnings, is_kept=bool(state)) for each in played]
     worst = comparison.least_favourable(answers, is_strict=flags.claim is not None)
     if state:
+        interrupts.hold()
         shutil.copytree(played[answers.index(worst)].folder, state, dirs_exist_ok=True)
     return worst
 
@@ -86,8 +87,10 @@ def _play(contract: Contract, found: Sides, flags: Flags, scratch: str) -> list[
         state = tempfile.mkdtemp(dir=scratch)
         freeze(each, found.base, state)
         reply = evaluate(state, found.head, " against ".join(found.names[::-1]), None, False)
-        if "evidence" not in reply or reply["code"] == "interrupted":
-            raise Stop(reply["code"], reply["reason"].partition("; `evaluate")[0])
-        interrupts.install()  # which the end of a round has held off
+        if "evidence" not in reply:
+            raise Stop(reply["code"], reply["reason"])
         played.append(Campaign(state))
+        if reply["code"] == "interrupted":
+            return played[-1:]
+        interrupts.install()  # which the end of a round has held off
     return played

@@ -12,9 +12,9 @@ from improvement.templates.project import Plan, Project, check_root
 from improvement.templates.scope import benchmark_files
 from improvement.templates.tools import DRIVES
 
-SOURCES = (
-    *C_FAMILY,
-    *".py .pyx .js .mjs .cjs .ts .rb .pl .php .lua .sh .awk .go .rs .java".split(),
+SOURCES = C_FAMILY + tuple(
+    """.py .pyx .js .mjs .cjs .jsx .ts .mts .tsx .rb .pl .pm .php .lua .sh .awk .go .rs .java .kt
+    .scala .clj .cs .swift .jl .R .hs .ml .ex .exs .erl .dart .tcl .nim""".split()
 )
 _NAME = r"(?i)(^|[/_.-])bench(es|marks?)?([/_.-]|$)|^perf/"
 
@@ -47,30 +47,37 @@ def changes(contract: Contract, plan: Plan, base: Project, head: Project) -> Cha
     declared = (top for top in contract.protected_paths if not is_package(base, plan, top))
     homes |= {top for top in declared if any(within(path, [top]) for path in own)}
     packages = {os.path.dirname(path) for path in own if path.endswith("_test.go")}
-    said = " ".join([*base.words, *(base.text(p) for p in {*own, *named} if p.endswith(SOURCES))])
-    words = {*re.findall(r"[\w.-]+", said), *re.findall(r"\w+", said)}
+    scripts = [path for path in {*own, *named} if path.endswith(SOURCES)]
+    literals, words = _said(base, scripts)
     found = Changes([], [], [])
     for path in sorted({*base.files, *head.files}):
         if _is_same(f"{base.root}/{path}", f"{head.root}/{path}"):
             continue
         folder, name = os.path.split(path)
-        is_named, is_check, is_code = within(path, named), check_root(path), within(path, plan.code)
-        is_near = any(os.path.basename(above) in words for above in parents(path))
-        is_declared = contract.protects(path) and not is_check
+        is_check, is_code = check_root(path), within(path, plan.code)
+        is_source = name.endswith(SOURCES) or path == base.program
+        is_mentioned = not literals.isdisjoint(map(os.path.basename, [path, *parents(path)]))
+        is_mentioned |= is_source and name.partition(".")[0] in words  # as in an import
         if within(path, homes) or (name.endswith("_test.go") and folder in packages):
             found.benchmark.append(path)
         elif within(path, plan.settings):
-            (found.either if is_named else found.product).append(path)
-        elif not name.endswith(SOURCES):
-            if is_named or is_declared or name in words or (is_near and (is_check or not is_code)):
-                found.benchmark.append(path)
-        elif is_named or is_declared:
-            found.either.append(path)
-        elif not is_code and (is_near or name.partition(".")[0] in words):
-            (found.benchmark if is_check else found.either).append(path)
-        elif not is_check or (is_code and is_check != path):
+            (found.either if within(path, named) else found.product).append(path)
+        elif within(path, named) or (contract.protects(path) and not is_check):
+            (found.either if is_source else found.benchmark).append(path)
+        elif is_mentioned and not (is_code and is_source):
+            is_input = is_check or not (is_code or is_source)
+            (found.benchmark if is_input else found.either).append(path)
+        elif (is_code and is_check != path) or (is_source and not is_check):
             found.product.append(path)
     return found
+
+
+def _said(base: Project, scripts: list[str]) -> tuple[set[str], set[str]]:
+    """The names in what could be a path, and all the words. A comment or a sentence has no path."""
+    texts = [*map(base.text, scripts)]
+    paths = [*base.words, *re.findall(r"""["'`]([^\s"'`]+)["'`]""", " ".join(texts))]
+    paths += (base.text(script) for script in scripts if script.endswith(".sh"))
+    return {*re.findall(r"[\w.-]+", " ".join(paths))}, {*re.findall(r"\w+", " ".join(texts))}
 
 
 def is_package(project: Project, plan: Plan, folder: str) -> bool:

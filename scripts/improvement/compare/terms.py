@@ -8,7 +8,7 @@ from improvement.base.errors import Stop
 from improvement.calibrate.answers import Answers
 from improvement.calibrate.attempt import Knowledge, glance, until_sound
 from improvement.calibrate.cures import Corrections
-from improvement.compare.benchmark import Changes, changes, is_package, may_be_product
+from improvement.compare.benchmark import changes, is_package, may_be_product
 from improvement.compare.sides import Sides
 from improvement.contract.load import load_contract
 from improvement.model.contract import Comparison, Contract
@@ -75,7 +75,11 @@ def applied(contract: Contract, sides: Sides, flags: Flags) -> list[Contract]:
     benchmark = benchmark._replace(max_member_loss=flags.max_loss)
     if benchmark.shares_a_core:  # the warm-up shows whether a side uses a second core
         benchmark = benchmark._replace(warmup=max(benchmark.warmup, 1))
-    own, either, product = _changes(contract, sides)
+    base, head = (Project(folder, sides.benchmark) for folder in (sides.base, sides.head))
+    plan = Plan(contract.allowed_changes, {}, None)
+    with suppress(Stop):  # a contract that was given can do what no template would
+        plan = kinds.choose(base)[1]
+    own, either, product = changes(contract, plan, base, head)
     if is_strict:
         either = [path for path in either + product if not contract.may_change(path)]
     else:
@@ -83,14 +87,8 @@ def applied(contract: Contract, sides: Sides, flags: Flags) -> list[Contract]:
         contract = contract._replace(holdout=None, review=None)
     contract = contract._replace(benchmark=benchmark, limits=contract.limits._replace(max_rounds=1))
     ways = [Comparison(*flags, own, either)]
-    if either and (product or is_strict):
+    # Where only the program that the command starts has changed, that is what the user compares.
+    is_all_started = not product and {*either} <= {*benchmark_files(base)}
+    if either and (is_strict or not is_all_started):
         ways.insert(0, Comparison(*flags, own + either, []))
     return [contract._replace(comparison=way) for way in ways]
-
-
-def _changes(contract: Contract, sides: Sides) -> Changes:
-    base, head = (Project(folder, sides.benchmark) for folder in (sides.base, sides.head))
-    plan = Plan(contract.allowed_changes, {}, None)
-    with suppress(Stop):  # a contract that was given can do what no template would
-        plan = kinds.choose(base)[1]
-    return changes(contract, plan, base, head)

@@ -33,7 +33,7 @@ class Sample(NamedTuple):
     output: str | None = None  # a hash of what `same_output` compares
     guards: dict[str, float] = {}  # noqa: RUF012
     members: dict[str, float] | None = None
-    queued_seconds: float | None = None  # on a shared core, what its first thread waited for it
+    queued_seconds: float | None = None  # for a shared core, if one thread did the work
 
 
 class Units(NamedTuple):

@@ -50,7 +50,7 @@ class Finished(NamedTuple):
     wall_seconds: float = 0.0
     cpu_seconds: float = 0.0
     peak_rss_bytes: int = 0
-    queued_seconds: float | None = None  # that a pinned command's first thread waited for its core
+    queued_seconds: float | None = None  # for its core, if it is pinned and one thread did the work
 
 
 class Job(NamedTuple):

@@ -27,6 +27,7 @@ from improvement.process.tier import CLOCKS, Tier, Usage
 
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 ERROR, QUEUED = struct.Struct("i"), struct.Struct("d")
+_ALL = 0.97  # of the CPU time, with room for what an exit takes
 
 
 class End(NamedTuple):
@@ -34,7 +35,7 @@ class End(NamedTuple):
     time: float
     usages: list[Usage]
     shortage: Problem | None
-    queued: float = 0.0
+    scheduled: tuple[float, float] = (0.0, 0.0)
 
 
 def set_up(tier: str = "process", network: bool = True) -> Tier:
@@ -153,9 +154,9 @@ class Supervisor:
             return Finished(None, *end.shortage)
         if end.status is None:
             return Finished(None, "timeout", wall_seconds=command.seconds)
-        queued = None
+        ran, queued = end.scheduled
         if command.pinned and len(report) == QUEUED.size + CLOCKS.size:
-            queued = round(max(end.queued - QUEUED.unpack_from(report)[0], 0.0), 6)
+            queued -= QUEUED.unpack_from(report)[0]
             report = report[QUEUED.size :]
         if len(report) != CLOCKS.size:
             why = os.strerror(*ERROR.unpack(report[-ERROR.size :])) if report else "killed"
@@ -163,14 +164,15 @@ class Supervisor:
         seconds, nanoseconds, cpu_seconds, cpu_nanoseconds = CLOCKS.unpack(report)
         started, own_cpu = seconds + nanoseconds / 1e9, cpu_seconds + cpu_nanoseconds / 1e9
         usages = end.usages + leftovers
+        used = sum(usage.ru_utime + usage.ru_stime for usage in usages)
         return Finished(
             os.waitstatus_to_exitcode(end.status),
             problem,
             detail,
             round(end.time - started, 9),
-            round(max(sum(used.ru_utime + used.ru_stime for used in usages) - own_cpu, 1e-6), 6),
+            round(max(used - own_cpu, 1e-6), 6),
             max(meter.peak, _largest(usages)),
-            queued,
+            round(queued, 6) if queued > 0 and ran > _ALL * used else None,
         )
 
     def _execute(self, command: Command) -> NoReturn:
@@ -183,7 +185,7 @@ class Supervisor:
             self.tier.enter(command.view, command.core)
             if sys.platform == "linux" and command.pinned and command.core is not None:
                 os.sched_setaffinity(0, (command.core,))
-                os.write(self.report, QUEUED.pack(_queued("self")))
+                os.write(self.report, QUEUED.pack(_scheduled("self")[1]))
             self.tier.execute(_located(command), command.argv, command.env)
         except (OSError, ValueError) as error:
             os.write(self.report, ERROR.pack(getattr(error, "errno", None) or errno.EINVAL))
@@ -202,7 +204,7 @@ class Supervisor:
                 os.read(self.wakeups, 4096)
             elif ready:
                 self.tier.answer_call()
-            queued = _queued(pid) if is_pinned else 0.0  # which goes once it is reaped
+            scheduled = _scheduled(pid) if is_pinned else (0.0, 0.0)  # gone once it is reaped
             while (reaped := os.wait4(-1, os.WNOHANG))[0]:
                 if reaped[0] == limits.meter.helper:
                     limits.meter.helper = 0
@@ -211,7 +213,7 @@ class Supervisor:
                 if reaped[0] == pid:
                     ended, status = _now(), reaped[1]
                     shortage = limits.last_look(bool(status), _largest(usages))
-                    return End(status, ended, usages, shortage, queued)
+                    return End(status, ended, usages, shortage, scheduled)
             if time.monotonic() >= next_look:
                 if shortage := limits.look():
                     return End(None, 0.0, usages, shortage)
@@ -236,11 +238,12 @@ def _located(command: Command) -> str:
     raise OSError(errno.ENOENT, command.program)
 
 
-def _queued(pid: int | str) -> float:
-    """The seconds for which it has been ready to run and had no core; 0 if Linux does not say."""
+def _scheduled(pid: int | str) -> tuple[float, float]:
+    """The seconds that its first thread has run, and queued for a core; 0 if Linux does not say."""
     with suppress(OSError), open(f"/proc/{pid}/schedstat", "rb") as file:
-        return int(file.read().split()[1]) / 1e9
-    return 0.0
+        ran, queued, _ = file.read().split()
+        return int(ran) / 1e9, int(queued) / 1e9
+    return 0.0, 0.0
 
 
 def _largest(usages: list[Usage]) -> int:

@@ -16,31 +16,35 @@ def ready_head(context: Context, delta: Delta, control: Side) -> Side | Outcome:
     contract = context.contract
     measured = {path: entry for path, entry in delta.items() if not contract.takes_from_base(path)}
     tested = ready_candidate(context, measured if contract.is_strict else delta, control)
+    if not measured and isinstance(tested, Side):
+        return Outcome("unchanged", "only files that are measured as in BASE differ")
     if contract.is_strict or measured == delta or isinstance(tested, Outcome):
         return tested
     if not contract.build and control.workspace.was_built_by_gates():
-        return _explained(ready_candidate(context, measured, control))
+        side = ready_candidate(context, measured, control)
+        return _with_its_cause(side) if isinstance(side, Outcome) else side
     context.clock.announce("preparing the candidate with the control's benchmark")
     side = context.sides.candidate(measured, control)
     if refusal := build(context, side, control):
-        return _explained(refusal)
+        return _with_its_cause(refusal)
     if path := side.workspace.finish_gates({}, control.workspace):
         return failures.mutated(context, side, path)
     return side
 
 
-def measure_head(context: Context, control: Side, head: Side) -> Outcome | None:
+def measure_head(context: Context, control: Side, head: Side, delta: Delta) -> Outcome | None:
     """None if HEAD is proven better."""
     contract, taken = context.contract, context.journal.series
     while series := comparison.following(contract, taken, context.clock.left()):
         result = measure(context, series, control, head, comparison.deciding(taken))
         if isinstance(result, Outcome):
-            return result
+            is_swapped = result.code == "benchmark_failed" and any(
+                map(contract.takes_from_base, delta)
+            )
+            return _with_its_cause(result) if is_swapped else result
         taken = context.journal.series
     return comparison.refusal(contract, taken)
 
 
-def _explained(result: Side | Outcome) -> Side | Outcome:
-    if isinstance(result, Side):
-        return result
-    return result._replace(reason=f"with BASE's benchmark in place of its own, {result.reason}")
+def _with_its_cause(refusal: Outcome) -> Outcome:
+    return refusal._replace(reason=f"with BASE's benchmark in place of its own, {refusal.reason}")

@@ -83,7 +83,11 @@ def _play(context: Context, delta: Delta, note: str | None, retry: bool) -> Outc
     controls = {context.incumbent: control}
     return (
         (None if retry else look(context, control, candidate))
-        or _win_benchmark(context, controls, candidate)
+        or (
+            measure_head(context, control, candidate, delta)
+            if is_comparison
+            else _win_benchmark(context, controls, candidate)
+        )
         or win_holdout(context, controls, candidate)
         or _rehash(context, [*controls.values(), candidate])
         or (check_generated(context, candidate) if context.contract.is_strict else None)
@@ -121,8 +125,6 @@ def _shortcut(context: Context, delta: Delta, control: Side) -> Outcome | None:
 def _win_benchmark(context: Context, controls: dict[int, Side], candidate: Side) -> Outcome | None:
     """Adds the baseline to `controls` if the candidate gets as far as meeting it."""
     contract, control = context.contract, controls[context.incumbent]
-    if contract.comparison:
-        return measure_head(context, control, candidate)
     first = win(context, plan.proof(contract, "benchmark", context.summary), control, candidate)
     if isinstance(first, Outcome):
         return first

@@ -3,17 +3,12 @@
 from improvement.base.amounts import exact
 from improvement.model.contract import ALONE, Contract
 from improvement.model.record import Outcome
-from improvement.model.series import Figure, Pair, Sample, Series, Verdict
-from improvement.verdict import phrases, plan
+from improvement.model.series import Figure, Series, Verdict
+from improvement.verdict import phrases, plan, waiting
 from improvement.verdict.judge import LEAST_GAIN
 from improvement.verdict.rules import comparison_rule
-from improvement.verdict.soak import typical
 
 ANSWERS = ("better", "same", "worse", "unsure")
-ONE_CORE = 1.15  # CPU time over wall time, beyond which a sample has used a second core
-
-_NEGLIGIBLE = 0.25  # of the loss allowed
-_CLEAR = 2.5  # standard errors
 
 
 def following(contract: Contract, taken: list[Series], budget: float) -> Series | None:
@@ -106,29 +101,8 @@ def _answer(series: Series) -> str:
 
 
 def _misleads(series: Series) -> bool:
-    """CPU time on one core sees no second core, which the warm-up would, and no waiting."""
-    alone = (sample for pair in series.warmup for _, sample in pair.in_order)
-    if any(sample.cpu_seconds > ONE_CORE * sample.wall_seconds for sample in alone):
-        return True
-    waits = [_more_waiting(pair) for pair in series.pairs]
-    waiting, error = typical(waits)
-    is_clear = abs(waiting) > max(_NEGLIGIBLE * -series.rule.minimum, _CLEAR * error)
-    # Uneven turns make waits of either sign, which few pairs can hide from the error.
-    return is_clear and sum(wait * waiting <= 0 for wait in waits) < len(waits) / 6
-
-
-def _more_waiting(pair: Pair) -> float:
-    """How much longer the candidate waited, over the control's CPU time.
-
-    Linux says how long a command's first thread was queued for the core, but not its children.
-    Those get equal turns, so one side ends later by its extra work at their share of the core.
-    """
-    old, new = pair.control, pair.candidate
-    first = min(old, new, key=lambda sample: sample.wall_seconds)
-    slowness = max(_unqueued(first) / first.cpu_seconds - 1, 1)
-    work = (new.cpu_seconds - old.cpu_seconds) * slowness
-    return (_unqueued(new) - _unqueued(old) - work) / old.cpu_seconds
-
-
-def _unqueued(sample: Sample) -> float:
-    return sample.wall_seconds - (sample.queued_seconds or 0.0)
+    assert series.verdict
+    is_passed = series.verdict.code == "pass"
+    return waiting.differs(series) or (
+        is_passed and waiting.may_hide_a_loss(series, series.verdict.gain)
+    )

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from improvement.model.series import Figure, Pair, Rule, Series, Verdict
-from improvement.verdict import phrases
+from improvement.verdict import phrases, waiting
 from improvement.verdict.judge import Judgement, judge, reaches
 from improvement.verdict.soak import judge_soak
 
@@ -54,6 +54,8 @@ def decide(series: Series, proof: Series | None = None) -> Verdict:
         size = phrases.size_and_way(found.interval[1], rule, units.mean if units else None)[0]
         found = found._replace(why=f"{UNPROVEN} {size}")
     code, why = _combine(found, others)
+    if code == "pass" and _awaits_its_waiting(series, found.gain):
+        code = None
     ratio = series.max_ratio
     readings = [(f"member {n[:_LONGEST_NAME]}: ", members[n], of_members[n]) for n in members]
     for lead, each, unit in [*readings, ("", found, units.mean if units else "")]:
@@ -70,6 +72,13 @@ def decide(series: Series, proof: Series | None = None) -> Verdict:
         guards=_figures(guards, of_guards),
         costs=_costs(pairs),
     )
+
+
+def _awaits_its_waiting(series: Series, gain: float) -> bool:
+    rule = series.rule
+    if rule.purpose != "compare" or not series.shared_core or len(series.pairs) >= rule.max_repeats:
+        return False
+    return waiting.may_hide_a_loss(series, gain) and not waiting.differs(series)
 
 
 def _decide_soak(soak: Series, proof: Series) -> Verdict:

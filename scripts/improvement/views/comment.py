@@ -10,7 +10,8 @@ _TABLE_ROOM = 40_000  # GitHub takes 65,536 characters
 
 def render(reply: Json, names: list[str], command: str) -> str:
     own = reply.get(FOR_PEOPLE, {})
-    answer = own.get("headline", f"no answer ({reply['code'].replace('_', ' ')})").capitalize()
+    refusal = "rejected" if reply["status"] == "rejected" else "no answer"
+    answer = own.get("headline", f"{refusal} ({reply['code'].replace('_', ' ')})").capitalize()
     parts = [f"**{answer}:** {markdown.prose(reply['reason'])}\n\n"]
     parts += (markdown.figures(table, _TABLE_ROOM) for table in own.get("tables", []))
     if (failure := reply.get("failure")) and failure["output"]:

@@ -14,6 +14,10 @@ from improvement.views.size import FOR_PEOPLE
 from improvement.views.table import Table
 
 _SIDES = {"candidate": "HEAD", "control": "BASE", "baseline": "BASE"}
+_NEXT_STEPS = {
+    "interrupted": "interrupted by a signal; run the command again",
+    "unnoticed": "{}; if the code lies elsewhere, give --contract one from `template --allow`",
+}
 _RANKS = {"worse": 1, "unsure": 2, "same": 3, "better": 4}
 
 
@@ -21,12 +25,15 @@ def reply(campaign: Campaign, warnings: list[str], *, is_kept: bool) -> Json:
     contract, record = campaign.contract, campaign.record(1)
     found = replies.of_outcome(Outcome(record.code, record.reason, record.failure))
     if record.code == "unchanged":
-        found = _answered(contract, "same", "no file differs between BASE and HEAD", is_won=False)
+        reason = record.reason if record.candidate.changes else "no file differs from BASE"
+        found = _answered(contract, "same", reason, is_won=False)
     elif record.code in ("gain_proven", "no_gain", *comparison.ANSWERS):
         answer, is_won = comparison.answer(record.series), record.code == "gain_proven"
         found = _answered(contract, answer, record.reason, is_won=is_won)
     series = comparison.deciding(record.series)
     if series and series.verdict:
+        if found["code"] == "unsure" and series.verdict.code == "no_gain":  # a claim is refuted
+            found["status"] = "rejected"
         people = found.get(FOR_PEOPLE, {}) | {"tables": [_table(contract, series)]}
         found |= replies.figures(series.verdict) | {"runs": plan.runs(record), FOR_PEOPLE: people}
     # With no claim nothing is refereed, so what a cheat could do goes unsaid.
@@ -48,7 +55,8 @@ def in_its_words(found: Json, is_kept: bool = False) -> Json:
     def renamed(text: str) -> str:
         return re.sub(rf"\bthe ({'|'.join(_SIDES)})\b", lambda side: _SIDES[side[1]], text)
 
-    found = found | {"reason": renamed(found["reason"])}
+    reason = renamed(found["reason"]).replace("benchmark.max_member_loss", "--max-loss")
+    found = found | {"reason": _NEXT_STEPS.get(found["code"], "{}").format(reason)}
     if "differences" in found:
         found["differences"] = [*map(renamed, found["differences"])]
     if "failure" in found and not is_kept:
