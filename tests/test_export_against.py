@@ -70,10 +70,15 @@ class Undoing(AgainstTest):
         self.assertEqual(
             self.expect(self.export("--round", 1, "--against", loser), "ok")["files"], 0
         )
-        self.expect(self.export("--against", loser), "ok", "README and 1 more, outside")
+        self.expect(self.export("--against", loser), "ok", "README, checks/gate.py, outside")
         self.apply(loser)
         self.assertEqual(tree(loser), tree(self.baseline))
         self.expect(self.export("--round", 1, "--against", loser), "ok", "left out: README")
+
+    def test_the_users_own_files_are_named_first_among_those_that_it_deletes(self):
+        self.init()
+        loser = self.candidate(dict.fromkeys(("src/x", "todo.txt", "wip/a", "wip/b"), "x"))
+        self.expect(self.export("--against", loser), "ok", "deletes todo.txt, wip/a, wip/b, src/x")
 
     def test_private_files_neither_reach_the_patch_nor_are_touched(self):
         names = ("hidden/answers", ".env", "out.log", "checks/data.log")

@@ -4,9 +4,11 @@ import json
 import shlex
 import shutil
 
+from improvement import VERSION
 from improvement.base import locks
 from tests.evidence import EvidenceTest, contents
 from tests.support import CONTRACT, merged, posix_only, work, write
+from tests.tiers import Namespaces
 
 
 class GoingOnTest(EvidenceTest):
@@ -85,6 +87,8 @@ class GoingOn(GoingOnTest):
         for report in self.reports():
             for words in ("75.0%", "try gate", "15%", "summed over 3 generations"):
                 self.assertIn(words, report)
+            for cause in ("limits.max_rounds was spent", "the contract changed"):
+                self.assertEqual(report.replace("`", "").count(cause), 1)
 
     def test_under_other_terms_the_incumbent_must_win_again(self):
         self.init()
@@ -101,10 +105,36 @@ class GoingOn(GoingOnTest):
         reply = self.go_on(benchmark={"min_relative_gain": 0.95}, **wider)
         self.assertEqual((reply["incumbent"], reply["again"]["code"]), (None, "no_gain"))
         self.assertIn("export --round 4", reply["reason"])
+        undo = "--against", self.candidate(work(10)), "--patch", self.root / "undo"
+        self.expect(self.ask("export", *undo), "ok", "undoes accepted work, of round 1 and 2 more")
+        for reply in (self.ask("export", "--patch", self.root / "patch"), self.ask("recheck")):
+            self.expect(reply, "no_incumbent", "round 4 was accepted, but did not win again")
         self.go_on(allowed_changes=["src"])
         self.assertEqual(self.exported("--round", 4)["README"], b"faster")
         for report in self.reports():
-            self.assertIn("Generation 2 won with round 4", report.partition("Then changed")[0])
+            self.assertIn("Generation 2 won with round 4, 90.0% better", report)
+            self.assertIn("90.0% better than its baseline (compounded)", report)
+            self.assertNotIn("The baseline stands", report)
+
+    def test_an_incumbent_that_would_be_refused_today_loses_its_place(self):
+        self.init()
+        self.forge(0, lambda frozen: frozen["surroundings"]["modules"].remove("statistics"))
+        self.expect(self.evaluate(work(50) | {"src/statistics.py": ""}), "gain_proven")
+        reply = self.go_on()
+        self.assertEqual((reply["incumbent"], reply["again"]["code"]), (None, "policy"))
+        self.assertIn("src/statistics.py", reply["reason"])
+        self.assertEqual(self.expect(self.evaluate(work(80)), "gain_proven")["gain"], 0.2)
+
+    def test_a_kept_comparison_gives_its_answer_and_does_not_go_on(self):
+        self.init()
+        self.state = self.root / "compared"
+        sides = self.baseline, self.candidate(work(120))
+        answer = self.ask("compare", *sides, "--contract", self.root / "contract.json")
+        self.assertEqual(answer["code"], "worse")
+        self.assertEqual(self.ask("status")["reason"], self.record(1)["reason"])
+        self.assertNotIn("--parent", self.evaluate(work(50))["reason"])
+        for report in self.reports():
+            self.assertRegex(report, r"(## |<h1).*20.0% worse")
             self.assertNotIn("The baseline stands", report)
 
     def test_a_parent_that_is_damaged_or_of_another_scope_is_refused(self):
@@ -146,13 +176,46 @@ class Rebase(GoingOnTest):
         self.assertEqual(
             [r.get("note") for r in status["earlier"]], ["halve it", "a dead end", None]
         )
-        gains = ["generation 2: round 1, 50.0% better than its baseline"]
+        gains = ["generation 1: round 1, 50.0% better than its baseline"]
         self.assertEqual(status["lineage"]["gains"], gains)
         self.assertEqual(status["lineage"]["false_accept_bound"], 0.15)
         for report in self.reports():
             self.assertNotIn("The baseline stands", report)
-            for words in ("Generation 2 won with round 1, 50.0% better", "a dead end", "new.py"):
+            for words in ("Generation 1 won with round 1, 50.0% better", "a dead end", "new.py"):
                 self.assertIn(words, report)
+            for words in ("halve it", "it was rebased", "inherited"):
+                self.assertIn(words, report)
+            self.assertNotIn("compounded", report)
+        parent = self.root / "state+"
+        reply = self.ask("verify", "--head", status["lineage"]["parent_head"])
+        self.expect(reply, "head_mismatch", "an earlier generation's (2)")
+        self.assertNotIn("rewritten", reply["reason"])
+        self.expect(self.ask("verify", "--head", "0" * 64), "head_mismatch", "rewritten")
+        absent = self.expect(self.ask("status", "--round", 1), "no_such_round")
+        unwon = self.expect(self.ask("recheck"), "no_incumbent", "generation 1's")
+        for each in (reply, absent, unwon):
+            self.assertIn(str(parent), each["reason"])
+
+    def test_it_tells_a_merge_from_a_lost_winner_and_from_a_rejected_tree(self):
+        self.init()
+        winner, parent = work(50) | {"src/new.py": ""}, self.state
+        self.expect(self.evaluate(winner), "gain_proven")
+        self.expect(self.evaluate(winner | work(1, 0)), "gate_failed")
+        lost = "differs from the winner, round 1, in"
+        trees = {
+            "is the parent's best tree": winner,
+            "has every file that the winner, round 1, changed, as the winner had it": (
+                winner | {"README": "moved"}
+            ),
+            f"{lost} src/new.py, src/work.py": {"README": "moved"},
+            f"{lost} src/work.py, and is the tree that round 2 rejected (gate_failed)": (
+                winner | work(1, 0)
+            ),
+        }
+        for number, (words, files) in enumerate(trees.items()):
+            self.state = self.root / f"child-{number}"
+            reply = self.ask("init", "--parent", parent, "--baseline", self.candidate(files))
+            self.assertEqual(reply["reason"].partition(";")[0], f"the new baseline {words}")
 
     def test_status_gives_the_terms_and_says_that_the_runner_has_drifted(self):
         self.init(allowed_changes=["."])
@@ -160,6 +223,7 @@ class Rebase(GoingOnTest):
             "baseline": str(self.baseline),
             "allowed_changes": ["."],
             "protected_paths": ["checks"],
+            "benchmark": "{python} -S checks/bench.py {seed}",
             "measure": "cost",
             "direction": "lower",
             "minimum": {"relative": 0.05},
@@ -174,3 +238,21 @@ class Rebase(GoingOnTest):
         self.follow(status)
         self.expect(self.evaluate(work(50)), "gain_proven")
         self.assertEqual(self.ask("status")["minimum"], {"relative": 0.01})
+        for report in self.reports():
+            self.assertIn(f"version went from 0.0.1 to {VERSION}", report.replace("`", ""))
+
+
+class Hidden(Namespaces):
+    def test_no_command_can_read_an_ancestor(self):
+        """They lie in a folder that commands can read, as the decoy there shows."""
+        write(self.outside, {"decoy/snapshots/baseline.tar": ""})
+        looks = (
+            "import glob, os\nos.chdir(os.environ['OUTSIDE'])\n"
+            "assert glob.glob('*/snapshots/baseline.tar') == ['decoy/snapshots/baseline.tar']"
+        )
+        self.state = self.outside / "state"
+        self.init()
+        for number, flags in enumerate([(), ("--baseline", self.baseline), ()], 2):
+            parent, self.state = self.state, self.outside / f"state-{number}"
+            self.expect(self.ask("init", "--parent", parent, *flags), "ready")
+        self.expect(self.evaluate(work(50, extra=looks)), "gain_proven")

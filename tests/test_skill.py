@@ -48,7 +48,9 @@ class SkillTest(CampaignTest):
     @posix_only
     @needs("git")
     def test_its_commands_run_a_campaign(self):
-        _, draft, freeze, loop, undo, revive, resume, go_on, finish = shell_blocks("docs/SKILL.md")
+        blocks = shell_blocks("docs/SKILL.md")
+        _, draft, freeze, loop, way_back, apply, revive, resume, go_on, finish = blocks
+        undo = way_back + apply
         put_on_path(self)
         write(self.baseline, NEW_PROJECT)
         self.shell(draft)
@@ -67,8 +69,8 @@ class SkillTest(CampaignTest):
         self.assertIn("COST = 51", source.read_text())
         self.shell(undo)
 
-        self.shell(go_on)
-        status, detail = self.shell(resume)
+        self.assertEqual(self.shell(go_on + resume)[1]["lineage"]["generation"], 2)
+        status, detail = self.shell(resume)  # in a new shell
         self.assertLessEqual({"objective", "allowed_changes", "minimum", "campaign"}, set(status))
         self.assertEqual((status["incumbent"]["round"], status["campaign"]["rounds_left"]), (1, 10))
         self.assertEqual({status["recent"][0]["note"], detail["note"]}, {"what this tries"})
@@ -81,3 +83,6 @@ class SkillTest(CampaignTest):
 
         rebased = self.shell(go_on.replace("init", "init --baseline ."))[0]
         self.assertTrue(rebased["baseline_is_parents_best"])
+        for number, name in enumerate(("state", "state-2", "state-3"), 1):  # nothing has moved
+            lineage = json.loads((folder / name / "frozen.json").read_bytes())["lineage"]
+            self.assertEqual(len(lineage), number - 1)

@@ -63,6 +63,22 @@ class FromFormat1(GoingOnTest):
         self.assertEqual(self.go_on()["incumbent"], BEST + 1)
         self.assertEqual(len(list(self.reports())), 2)
 
+    def test_it_gets_todays_soak_and_that_is_no_change(self):
+        self.receive()
+        parent, contract = self.state, self.unsealed("frozen.json")["contract"]
+        contract["limits"]["max_rounds"] += 1
+        write(self.root, {"more.json": json.dumps(contract)})
+        given = {"kept": [], "raised": ["--contract", self.root / "more.json"]}
+        for name, flags in given.items():
+            self.state = self.root / name
+            reply = self.expect(self.ask("init", "--parent", parent, *flags), "ready")
+            self.assertEqual((reply["incumbent"], reply.get("again")), (BEST, None))
+            frozen = self.unsealed("frozen.json")
+            self.assertEqual(frozen["contract"]["benchmark"]["soak_seconds"], 10)
+            changed = [change["key"] for change in frozen["lineage"][0]["contract_changes"]]
+            self.assertEqual(changed, ["limits.max_rounds"] * bool(flags))
+            self.expect(self.ask("verify"), "ok")
+
     def test_what_it_should_not_have_stored_is_left_behind(self):
         self.receive()
         write(self.baseline, {".gitignore": "old.txt\n*.bin\n"})

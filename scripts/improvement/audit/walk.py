@@ -24,7 +24,6 @@ from improvement.state.records import (
     round_folder,
 )
 from improvement.state.store import Store
-from improvement.verdict.plan import is_final
 
 
 class Audit:
@@ -38,7 +37,7 @@ class Audit:
         self._generations = [campaign]  # the one being checked, and those after it
         self._store: Store | None = None
         self._objects: dict[str, int] = {}
-        self._refuted: set[str] = set()  # trees that no later round may try
+        self._tried = lineage.Tried()
         self._began_with = self._state_bytes()
         self._check_all()
 
@@ -89,8 +88,7 @@ class Audit:
             with self._noting(child.file_of(child.start)):
                 if self.summaries[-1].records == number:
                     self._check_inheritance(parent, child)
-                if lineage.other_terms(parent.frozen, child.frozen):
-                    self._refuted.clear()
+                self._tried.hand_over(parent.frozen, child.frozen)
             self.heads |= {state.head: state.records for state in self.summaries}
             self.summaries = [child.start]
 
@@ -145,11 +143,10 @@ class Audit:
                     files.check_patch(store, record, name, before.control)
             if before and not is_open:
                 Replay(store, record, before, withheld).check()
-                if record.format > 1 and record.candidate.tree in self._refuted:
+                _, is_refuted = self._tried.get(record.candidate.tree, (0, False))
+                if is_refuted and record.format > 1:  # format 1 let a later round clear a tree
                     raise corrupt(name, "tries a tree that an earlier round had refuted")
-                if record.status != "error":  # format 1 let a later round clear a tree
-                    tree = record.candidate.tree
-                    self._refuted.add(tree) if is_final(record) else self._refuted.discard(tree)
+                self._tried.note(record)
                 self.sound_rounds.append(number)
 
     def _check_state(self, saved: Summary) -> None:

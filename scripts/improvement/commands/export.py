@@ -14,7 +14,7 @@ from improvement.state.records import MANIFEST, distrusting, record_of
 from improvement.state.store import Store
 from improvement.trees import safety
 from improvement.trees.snapshot import Delta, Snapshot, is_file
-from improvement.views import exported, output
+from improvement.views import exported, going_on, output
 
 
 def run(
@@ -34,7 +34,8 @@ def run(
     check_history(campaign, map(campaign.record, range(1, standing.records + 1)), {})
     if round is None:
         if not (standing.incumbent or against):
-            raise Stop("no_incumbent", "no round has been accepted; choose one with --round")
+            cause = going_on.no_incumbent(campaign.frozen, standing)
+            raise Stop("no_incumbent", f"{cause}; choose a tree with --round")
         round = standing.control
     with distrusting(MANIFEST):
         store = Store(campaign, os.path.realpath(start) if isinstance(start, str) else None)

@@ -5,6 +5,7 @@ import os
 from improvement.audit.walk import Audit
 from improvement.base import disk, locks
 from improvement.base.errors import Json, Stop
+from improvement.contract.keys import SOAK
 from improvement.model.codec import encode
 from improvement.round.freeze import freeze, pairs_to_win, read_contract
 from improvement.round.going_on import go_on
@@ -21,7 +22,10 @@ def run(contract: str | None, baseline: str | None, state: str, parent: str | No
         )
     terms, doubt = read_contract(contract) if contract else None, ""
     earlier = _sound_parent(parent, state) if parent else None
-    terms = terms or (earlier.contract if earlier else None)
+    if earlier and not terms:
+        terms = earlier.contract
+        if earlier.frozen.format == 1:  # which had no soak, so none was chosen
+            terms = terms.with_soak(SOAK["soak_seconds"].default)
     assert terms
     if baseline:
         files = freeze(terms, baseline, state, earlier)
@@ -65,7 +69,7 @@ def _descent(campaign: Campaign, doubt: str) -> Json:
     """`doubt` is why the incumbent had to win again, if it had to."""
     parent, state = campaign.frozen.lineage[-1], campaign.summary()
     reply: Json = {
-        "generation": len(campaign.frozen.lineage) + 1,
+        "generation": campaign.frozen.generation,
         "false_accept_bound": lineage.false_accept_bound(campaign.frozen),
         "incumbent": state.control or None,
     }

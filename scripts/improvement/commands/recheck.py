@@ -20,7 +20,7 @@ from improvement.trees import shared
 from improvement.trees.snapshot import Delta
 from improvement.verdict import cautions, plan
 from improvement.verdict.rules import recheck_rule
-from improvement.views import progress, replies
+from improvement.views import going_on, progress, replies
 
 _CODES = {"pass": "holds", "no_gain": "gone", "max_repeats": "inconclusive"}
 
@@ -30,7 +30,8 @@ def run(state: str, tree: str | None) -> Json:
     frozen, remark = _on_this_machine(campaign.frozen, tree)
     launcher, summary = start_launcher(frozen), campaign.summary()._replace(programs={})
     if not summary.incumbent:
-        raise Stop("no_incumbent", "no round has been accepted, so there is no gain to recheck")
+        cause = going_on.no_incumbent(frozen, summary)
+        raise Stop("no_incumbent", f"{cause}, so there is no gain to recheck")
     check_history(campaign, map(campaign.record, range(1, summary.records + 1)), {})
     delta, facts = campaign.delta(summary.control), Json(round=summary.control)
     parts = campaign, frozen, summary, tree, launcher, Clock([progress.show])

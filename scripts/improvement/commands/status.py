@@ -15,7 +15,7 @@ from improvement.state.records import record_of
 from improvement.state.store import Store
 from improvement.verdict import phrases, plan
 from improvement.verdict.rules import baseline_rule
-from improvement.views import going_on, replies, size, table, text
+from improvement.views import going_on, replies, size, table, text, words
 
 _MOST_VERSIONS = 6  # the report has all
 _MOST_PATHS = 8
@@ -54,6 +54,8 @@ def _look(campaign: Campaign, number: int | None) -> Json:
     except Stop as stop:
         reply |= {"reason": stop.reason, "runner_drift": True}
     reply = going_on.pointed(reply, campaign)
+    if campaign.contract.comparison and state.records and not opening:
+        reply["reason"] = campaign.record(state.records).reason
     winner = campaign.record(state.control) if state.incumbent else None
     reply |= {
         "objective": size.clip(campaign.contract.objective, 120),
@@ -93,6 +95,7 @@ def _terms(campaign: Campaign, state: Summary) -> Json:
         "baseline": campaign.frozen.baseline.path,
         "allowed_changes": going_on.few(allowed, _MOST_PATHS),
         **({"protected_paths": going_on.few(protected, _MOST_PATHS)} if protected else {}),
+        "benchmark": size.clip(words.command(benchmark.argv), 120),
         "measure": table.metric_name(benchmark),
         "direction": benchmark.direction,
         "minimum": {"relative" if rule.relative else "absolute": rule.minimum},
@@ -101,8 +104,7 @@ def _terms(campaign: Campaign, state: Summary) -> Json:
 
 def _earlier(frozen: Frozen) -> list[tuple[int, Brief]]:
     """The last winners and the last rounds on earlier baselines. `recent` has this baseline's."""
-    rebased = [n for n, generation in enumerate(frozen.lineage, 1) if not generation.continued]
-    generations = enumerate(frozen.lineage[: max(rebased, default=0)], 1)
+    generations = enumerate(frozen.before_rebase, 1)
     rounds = [(number, brief) for number, generation in generations for brief in generation.notes]
     won = [round for round in rounds if round[1].code == "gain_proven"]
     return sorted(

@@ -1,6 +1,7 @@
 """`verify`: the audit's findings as a reply."""
 
 import re
+from contextlib import suppress
 
 from improvement.audit.heads import may_hold
 from improvement.audit.walk import Audit
@@ -14,7 +15,7 @@ def run(state: str, head: str | None) -> Json:
     if head and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
         raise Stop("usage", "--head takes all 64 hex digits of a reply's `head`, and nothing else")
     if head and disk.names_in(state) and not may_hold(state, head):
-        raise _mismatch()
+        raise _mismatch(state, head)
     try:
         campaign = Campaign(state)
     except Stop as stop:
@@ -30,7 +31,7 @@ def run(state: str, head: str | None) -> Json:
     if audit.damage:
         raise _damaged(audit.damage, audit.baseline_is_sound, audit.sound_rounds, **pinned)
     if head and not pinned:
-        raise _mismatch()
+        raise _mismatch(state, head)
     reason = f"every checksum matches, and {newest.records} rounds were recomputed"
     if campaign.contract.env.pass_:
         reason += "; output in which a value of env.pass is masked was not read again"
@@ -50,9 +51,19 @@ def run(state: str, head: str | None) -> Json:
     }
 
 
-def _mismatch() -> Stop:
+def _mismatch(state: str, head: str) -> Stop:
     reason = "no record has that head: the history was rolled back or rewritten"
-    return Stop("head_mismatch", f"{reason}, or it is another campaign's")
+    reason += ", or it is another campaign's"
+    with suppress(Stop):
+        if earlier := Campaign(state).frozen.before_rebase:
+            reason += f", or it is from before the rebase and belongs to {earlier[-1].state}"
+        for number, generation in enumerate(earlier, 1):
+            if generation.head == head:
+                reason = (
+                    f"that head is an earlier generation's ({number}), whose rounds were left "
+                    f"behind by a rebase; verify it with --state {generation.state}"
+                )
+    return Stop("head_mismatch", reason)
 
 
 def _damaged(

@@ -193,6 +193,9 @@ class Contract(NamedTuple):
         places = self.env.set.get("PYTHONPATH", "").replace(";", ":").split(":")
         return [posixpath.normpath(place) for place in places if place]
 
+    def with_soak(self, seconds: float) -> "Contract":
+        return self._replace(benchmark=self.benchmark._replace(soak_seconds=seconds))
+
     def protects(self, path: str) -> bool:
         return within(path, self.protected_paths + self.holdout_paths)
 

@@ -59,6 +59,11 @@ class Generation(NamedTuple):
     continued: bool = False  # the next kept its baseline, and holds its rounds
     notes: list[Brief] = []  # noqa: RUF012 - of its own rounds; format 1 has none
     protected_changes: list[str] = []  # noqa: RUF012 - the first few, in the next baseline
+    lacking: list[str] | None = None  # the first of the winner's files that differ there
+    rejected: Brief | None = None  # the round whose tree is the next baseline
+    runner: dict[str, str] | None = None  # format 1 has none
+    spent: str | None = None  # the limit that ended it
+    compounded: bool = False  # its incumbent's gain was, from steps
 
 
 class Frozen(NamedTuple):
@@ -82,3 +87,13 @@ class Frozen(NamedTuple):
     unstored: list[str] = []  # noqa: RUF012 - files and folders that only the manifest has
     archive_bytes: int = 0
     files: dict[str, str] = {}  # noqa: RUF012
+
+    @property
+    def generation(self) -> int:
+        return len(self.lineage) + 1
+
+    @property
+    def before_rebase(self) -> list[Generation]:
+        """Those on earlier baselines, whose rounds this campaign does not hold."""
+        rebased = (n for n, earlier in enumerate(self.lineage, 1) if not earlier.continued)
+        return self.lineage[: max(rebased, default=0)]

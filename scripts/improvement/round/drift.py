@@ -18,6 +18,20 @@ from improvement.workspace.cache_folder import CacheFolder
 Stats = Iterable[tuple[str, os.stat_result]]
 
 
+def check_is_there(root: str, number: int) -> None:
+    if not os.path.isdir(root):
+        code, whose, remedy = _words(number)
+        raise Stop(code, f"{whose} checkout {root} is gone; {remedy}")
+
+
+def _words(number: int) -> tuple[str, str, str]:
+    """The code, the owner and the remedy, for the checkout of that round."""
+    code = "incumbent_drift" if number else "baseline_drift"
+    export = f"export --round {number} --tree DIR" + " --with-holdout" * (not number)
+    whose = f"round {number}'s" if number else "the baseline"
+    return code, whose, f"restore it (`{export}` writes the frozen files)"
+
+
 class Drift:
     """Hashes only what has a stat that differs from the last time that it was found sound."""
 
@@ -38,13 +52,10 @@ class Drift:
 
     def check_checkout(self, root: str, number: int, delta: Delta) -> None:
         """`root` must hold the tree of round `number`: the baseline, or the incumbent."""
-        whose = f"round {number}'s" if number else "the baseline"
-        code = "incumbent_drift" if number else "baseline_drift"
-        remedy = f"restore it (`export --round {number} --tree` writes the frozen files)"
+        check_is_there(root, number)
+        code, whose, remedy = _words(number)
         if not number and not self.frozen.contract.in_checkouts:
             remedy = f"if you edit it in place, give it as --candidate; else {remedy}"
-        if not os.path.isdir(root):
-            raise Stop(code, f"{whose} checkout {root} is gone; {remedy}")
 
         def rehash() -> None:
             try:

@@ -17,6 +17,7 @@ from improvement.model.record import Record
 from improvement.round import admit
 from improvement.round.clock import Clock, Listener
 from improvement.round.context import open_context
+from improvement.round.drift import check_is_there
 from improvement.round.environment import start_launcher
 from improvement.round.freeze import check_manifest, survey
 from improvement.round.play import play
@@ -31,13 +32,11 @@ from improvement.trees.snapshot import Manifest
 def go_on(parent: Campaign, contract: Contract, state: str, show: Listener) -> tuple[int, str]:
     """Returns the number of files in the baseline, and why the incumbent had to win again."""
     baseline, state, store = parent.frozen.baseline, os.path.realpath(state), Store(parent)
-    if not os.path.isdir(baseline.path):
-        remedy = "restore it (`export --round 0 --with-holdout --tree` writes the frozen files)"
-        raise Stop("baseline_drift", f"the baseline checkout {baseline.path} is gone; {remedy}")
+    check_is_there(baseline.path, 0)
     frozen, _, files = survey(contract, baseline.path, state)
     frozen = _with_rules_of(parent.frozen, frozen._replace(baseline=baseline), store.base)
     scope = Scope(contract, frozen.gitignores, frozen.git_rules)
-    if contract._replace(limits=parent.contract.limits) != parent.contract:
+    if lineage.other_terms(parent.frozen, frozen):
         before = Scope(parent.contract, frozen.gitignores, frozen.git_rules)
         _check_scope(before, scope, store.base, (path for path, _ in files))
     check_manifest(contract, store.base)
@@ -80,24 +79,17 @@ def _settle(
     new: ledger.NewCampaign, parent: Campaign, child: Campaign, scope: Scope, show: Listener
 ) -> str:
     """Keeps the incumbent, or else gives it a round against the baseline and says why."""
-    frozen, number, doubt = child.frozen, child.start.control, ""
+    frozen, number = child.frozen, child.start.control
     if not number:
-        _check_control(child, show)
-        return doubt
+        return _check_control(child, show)
     winner = child.record(number)
     delta = {p: e for p, e in winner.candidate.changes.items() if scope.fate(p, False) == "stored"}
     if changed := lineage.other_terms(parent.frozen, frozen):
         doubt = f"{listed(changed, 1)} changed"
     elif delta != winner.candidate.changes:
         doubt = "some of its files are now ignored"
-    else:
-        try:
-            _check_control(child, show)
-            return doubt
-        except Stop as stop:
-            if stop.code != "control_failed":
-                raise
-            doubt = "it failed the build or the gates"
+    elif not (doubt := _check_control(child, show)):
+        return ""
     assert frozen.inherited
     child = new.draft(frozen._replace(inherited=frozen.inherited._replace(incumbent=None)))
     tree = winner.candidate._replace(changes=delta, tree=Store(child).fingerprint(delta))
@@ -110,13 +102,25 @@ def _settle(
     return doubt
 
 
-def _check_control(child: Campaign, show: Listener) -> None:
-    """Off the record, so the first round runs the gates once more, and keeps their logs."""
+def _check_control(child: Campaign, show: Listener) -> str:
+    """Why the incumbent is no control today, if it is none.
+
+    This is off the record, so the first round runs the gates once more, and keeps their logs.
+    """
     parts = child, child.frozen, child.start, None, start_launcher(child.frozen), Clock([show])
     with open_context("look", *parts) as context:
         admit.check_inputs(context, with_holdout=True)
-        if context.incumbent:
+        if not context.incumbent:
+            return ""
+        if admit.refusal(context, child.delta(context.incumbent)):
+            return "its change is not allowed today"
+        try:
             ready_control(context, context.incumbent)
+        except Stop as stop:
+            if stop.code != "control_failed":
+                raise
+            return "it failed the build or the gates"
+    return ""
 
 
 def _try_again(book: ledger.Ledger, winner: Record, show: Listener) -> Record:

@@ -50,7 +50,7 @@ class Campaign:
             name = records.generation_file(len(later.lineage))
             found.insert(0, _Earlier(self.folder, name, later.inherited))
             is_pinned = found[0].frozen_head == later.files.get(name)
-            if not is_pinned or len(found[0].frozen.lineage) != len(later.lineage) - 1:
+            if not is_pinned or found[0].frozen.generation != later.generation - 1:
                 raise corrupt(name, "is not the generation that was inherited")
         if later.lineage and later.lineage[-1].continued:
             raise corrupt(found[0]._frozen_file, "lacks the rounds that it went on from")
@@ -84,7 +84,10 @@ class Campaign:
         if number < 1 or not self.has(name):
             last = self.summary().records
             if not 0 < number <= last:
-                raise Stop("no_such_round", f"there is no round {number}; the newest is {last}")
+                reason = f"there is no round {number}; the newest is {last}"
+                if earlier := self.frozen.before_rebase:
+                    reason += f", and those before the rebase are in {earlier[-1].state}"
+                raise Stop("no_such_round", reason)
         return self.load(name, Record)[0]
 
     def delta(self, number: int) -> Delta:

@@ -11,6 +11,7 @@ from improvement.state.store import Store
 REFUSED = "refused for its scope, so only the name and hash were kept"
 HOLDOUT = "the holdout, which --with-holdout adds"
 UNSTORED = "never stored, as Git ignores it or it holds credentials; copy it from the baseline"
+_MOST_PATHS = 10
 
 
 def left_out(files: dict[str, list[str]]) -> list[str]:
@@ -44,16 +45,17 @@ def of_patch(store: Store, changes: list[Change], round: int, start: int | str |
     if isinstance(start, str):  # which may hold work that the campaign never saw
         allowed = store.campaign.contract.allowed_changes
         if deleted := [change.path for change in changes if not change.new]:
-            remarks.append(f"it deletes {listed(deleted, 1)}")
+            deleted.sort(key=lambda path: within(path, allowed))  # the user's own come first
+            remarks.append(f"it deletes {listed(deleted, _MOST_PATHS)}")
         if others := [c.path for c in changes if c.new and not within(c.path, allowed)]:
-            remarks.append(f"it changes {listed(others, 1)}, outside allowed_changes")
+            remarks.append(f"it changes {listed(others, _MOST_PATHS)}, outside allowed_changes")
     return remarks
 
 
 def _wins_undone(store: Store, changes: list[Change], round: int, start: int | str) -> list[int]:
     """Judged by whole files: the start has touched a file of the win's, and the round lacks it."""
     campaign, found, standing = store.campaign, [], store.campaign.summary()
-    if round == standing.control:
+    if round and round == standing.control:
         return []
     patched = {change.path: change for change in changes}
     last = start if isinstance(start, int) else standing.records

@@ -35,7 +35,10 @@ def check_runner(campaign: Campaign) -> None:
 def pointed(reply: Json, campaign: Campaign, commit: str | None = None) -> Json:
     """Spells out the command that goes on. `commit` is the one that the candidate is on."""
     reason, code = reply.get("reason", ""), reply.get("code")
-    number = len(campaign.frozen.lineage) + 2
+    if campaign.contract.comparison:  # which cannot go on
+        again = reason.replace(f"go on with {_GO_ON}", "run `compare` again")
+        return reply | {"reason": again} if reason else reply
+    number = campaign.frozen.generation + 1
     child = re.sub(f"-{number - 1}$", "", campaign.folder) + f"-{number}"
     command = f"init --parent {_word(campaign.folder)} --state {_word(child)}"
     has_not_moved = commit and commit == campaign.frozen.baseline.git_commit
@@ -58,19 +61,57 @@ def rule_of(frozen: Frozen, number: int) -> Rule:
 
 def result(frozen: Frozen, number: int) -> str:
     """How the generation with that number ended."""
-    if not (incumbent := frozen.lineage[number - 1].incumbent):
+    generation = frozen.lineage[number - 1]
+    if not (incumbent := generation.incumbent):
         return "no round was accepted"
     gain = phrases.change(incumbent.gain_over_baseline, rule_of(frozen, number), None)
-    return f"round {incumbent.round}, {gain} than its baseline"
+    return (
+        f"round {incumbent.round}, {gain} than its baseline"
+        + " (compounded)" * generation.compounded
+    )
+
+
+def causes(frozen: Frozen, number: int) -> str:
+    """Why the generation after that one began."""
+    parent = frozen.lineage[number - 1]
+    was, now = [*(each.runner for each in frozen.lineage), frozen.runner][number - 1 : number + 1]
+    found = [f"limits.{parent.spent} was spent"] if parent.spent else []
+    if was and now and was != now:
+        key = next(key for key in ("version", "python", *now) if was.get(key) != now[key])
+        found.append(f"the runner's {key} went from {was.get(key, ''):.16} to {now[key]:.16}")
+    found += ["it was rebased"] * (not parent.continued)
+    found += ["the contract changed"] * bool(parent.contract_changes)
+    return "; ".join(found) or "a fresh start was asked for, on the same terms"
+
+
+def no_incumbent(frozen: Frozen, state: Summary) -> str:
+    if not (wins := lineage.earlier_wins(frozen, state)):
+        return "no round has been accepted"
+    number, held = wins[-1]
+    assert held.incumbent
+    if number > len(frozen.before_rebase):
+        return f"round {held.incumbent.round} was accepted, but did not win again"
+    return f"this baseline has no winner yet, and generation {number}'s is in {held.state}"
+
+
+def next_baseline(parent: Generation) -> str:
+    """What became of a rebased parent's best tree. The subject is the baseline after it."""
+    if parent.baseline_is_its_best:
+        return "is the parent's best tree"
+    said = "is not the parent's best tree"
+    if parent.incumbent and parent.lacking is not None:
+        winner = f"the winner, round {parent.incumbent.round},"
+        said = f"has every file that {winner} changed, as the winner had it"
+        if parent.lacking:
+            said = f"differs from {winner} in {listed(parent.lacking, 3)}"
+    if tried := parent.rejected:
+        said += f", and is the tree that round {tried.round} rejected ({tried.code})"
+    return said
 
 
 def new_baseline(parent: Generation) -> str:
     """For a parent that was rebased."""
-    said = "the new baseline is the parent's best tree"
-    if not parent.baseline_is_its_best:
-        best = f"round {parent.incumbent.round}" if parent.incumbent else "its baseline"
-        said = f"the new baseline is not the parent's best tree ({best})"
-    paths = parent.protected_changes
+    said, paths = f"the new baseline {next_baseline(parent)}", parent.protected_changes
     if not paths:
         return f"{said}; no protected file changed"
     return f"{said}; protected files changed: {listed(paths, 3)}"
@@ -87,7 +128,7 @@ def of_lineage(frozen: Frozen, state: Summary) -> Json:
     ]
     wins = [f"generation {n}: {result(frozen, n)}" for n, _ in lineage.earlier_wins(frozen, state)]
     return {
-        "generation": len(frozen.lineage) + 1,
+        "generation": frozen.generation,
         "false_accept_bound": lineage.false_accept_bound(frozen),
         "parent_head": parent.head,
         "parent_incumbent": parent.incumbent and parent.incumbent.round,

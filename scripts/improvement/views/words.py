@@ -1,5 +1,6 @@
 """Counts, times and users' text as a reader sees them."""
 
+import shlex
 from typing import NamedTuple
 
 
@@ -11,6 +12,10 @@ class Fact(NamedTuple):
 
 def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def command(argv: list[str]) -> str:
+    return " ".join(shlex.quote(word) if " " in word else word for word in argv)
 
 
 def duration(seconds: float) -> str:

@@ -29,7 +29,7 @@ def inherit(new: NewCampaign, store: Store, frozen: Frozen, scope: Scope) -> Fro
         for name, sha in parent.frozen.files.items()
         if name.startswith((OBJECTS, GENERATIONS))
     }
-    itself = records.generation_file(len(parent.frozen.lineage) + 1)
+    itself = records.generation_file(parent.frozen.generation)
     _copy(new, parent, FROZEN, parent.frozen_head, itself)
     head, heads = parent.frozen_head, {}
     for number in range(1, states[-1].records + 1):

@@ -50,7 +50,7 @@ class Ledger:
             self._lock = files.take_lock(campaign.folder) if lock is None else lock
         self.state = campaign.start
         self.records: list[Record] = []  # without their bulk
-        self.tried: dict[str, tuple[int, str]] = {}  # a tree's newest round and its code
+        self.tried = lineage.Tried()
 
     def recover(self) -> None:
         """A killed runner's last rename is visible, but may not be on disk: it is synced here."""
@@ -58,8 +58,7 @@ class Ledger:
         for earlier, later in pairwise(campaign.generations()):
             for record, state in earlier.history():
                 self._note(record, state)
-            if lineage.other_terms(earlier.frozen, later.frozen):
-                self.tried.clear()
+            self.tried.hand_over(earlier.frozen, later.frozen)
         self.state = campaign.start
         for record, state in campaign.history():
             self._note(record, state)
@@ -138,8 +137,7 @@ class Ledger:
     def _note(self, record: Record, state: Summary) -> None:
         self.state = state
         self.records.append(record._replace(checks=[], series=[]))
-        if record.status != "error":
-            self.tried[record.candidate.tree] = record.round, record.code
+        self.tried.note(record)
 
     def _tidy_up(self) -> None:
         """`open.json` goes last: while it is there, the next writer knows that this is not done."""

@@ -80,6 +80,11 @@ def _lineage(lineage: list[Generation]) -> str:
         for change in generation.amendments:
             key, was, now = map(md.code, (change.key, change.was, change.now))
             lines.append(f"- Then changed: {key} from {was} to {now}\n")
+        notes = generation.notes[-_MOST_NOTES:]
+        won = [n for n in generation.notes[:-_MOST_NOTES] if n.remark.startswith("accepted")]
+        lines += (_facts([note]).rstrip() + "\n" for note in won + notes)
+        if len(won + notes) < len(generation.notes):
+            lines.append(md.omitted(generation.notes, won + notes, "round"))
     kept = md.fitting(lines, _LINEAGE_ROOM)
     return f"### Lineage\n{''.join(kept)}{md.omitted(lines, kept, 'item')}" if lines else ""
 

@@ -1,6 +1,5 @@
 """What a report says about a campaign, whichever form it takes."""
 
-import shlex
 from typing import NamedTuple
 
 from improvement.base import amounts
@@ -56,6 +55,7 @@ class Report(NamedTuple):
     rounds: list[Round]
     standings: list[Estimate | None]  # of each round, against the baseline
     terms: list[Fact]
+    generation: int
     lineage: list[Generation]
     provenance: list[Fact]
     versions: list[Fact]
@@ -81,11 +81,14 @@ def read(campaign: Campaign) -> Report:
     if state.incumbent:
         index = state.incumbent.round - 1
         outcome = _won(store, records[index], shown[index], budget)
+    elif campaign.contract.comparison and records:
+        outcome = outcome._replace(headline=clip(records[-1].reason, 400), remarks=[])
     while steps[-1]:
         steps.append(records[steps[-1] - 1].control)
-    if earlier := campaign.frozen.lineage:
+    if campaign.frozen.lineage:
         bound = amounts.exact(lineage.false_accept_bound(campaign.frozen), True)
-        chance = Fact("False-accept bound", bound, f"summed over {len(earlier) + 1} generations")
+        summed = f"summed over {campaign.frozen.generation} generations"
+        chance = Fact("False-accept bound", bound, summed)
         outcome = outcome._replace(facts=[*outcome.facts, chance])
     return Report(
         objective=clip(campaign.contract.objective, 1000),
@@ -97,6 +100,7 @@ def read(campaign: Campaign) -> Report:
         rounds=shown,
         standings=standings,
         terms=terms.of(campaign.contract),
+        generation=campaign.frozen.generation,
         lineage=terms.lineage(campaign.frozen),
         provenance=circumstances.of_campaign(campaign.frozen, records, state.head),
         versions=circumstances.versions(campaign.frozen, records),
@@ -136,9 +140,7 @@ def _story(frozen: Frozen, state: Summary) -> list[Fact]:
     for number, generation in lineage.earlier_wins(frozen, state):
         remark = "it did not win again"
         if not generation.continued:
-            remark = (
-                f"the next baseline is {'not ' * (not generation.baseline_is_its_best)}that tree"
-            )
+            remark = clip(f"the next baseline {going_on.next_baseline(generation)}", 600)
         facts.append(Fact(f"Generation {number}", going_on.result(frozen, number), remark))
     return facts
 
@@ -168,7 +170,6 @@ def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outc
     pairs, series = round.series[-1], plan.last_measured(record)
     verdict = rounds.completed(series, contract).verdict
     assert verdict
-    argv = contract.benchmark.argv
     figure, way = phrases.size_and_way(record.gain_over_baseline or 0, series.rule, verdict.unit)
     steps = ["The headline compounds the accepted steps, and the table shows the last of them."]
     size = f"{words.count(changed.files, 'file')}, +{changed.added:,} -{changed.removed:,}"
@@ -176,7 +177,7 @@ def _won(store: Store, record: Record, round: Round, budget: list[Fact]) -> Outc
         figure,
         f"{way} than the baseline",
         _measure(contract.benchmark, list(verdict.members or {})),
-        clip(" ".join(shlex.quote(word) if " " in word else word for word in argv), 200),
+        clip(words.command(contract.benchmark.argv), 200),
         pairs.table,
         [
             *(steps if series.against else []),

@@ -96,7 +96,7 @@ def _cautions(cautions: list[str]) -> str:
 
 def _outcome(report: Report) -> str:
     outcome = report.outcome
-    generation = f" · generation {len(report.lineage) + 1}" if report.lineage else ""
+    generation = f" · generation {report.generation}" if report.lineage else ""
     figure = f"<strong>{_text(outcome.figure)}</strong> " if outcome.figure else ""
     places = ["lineage"] * bool(report.lineage) + ["contract", "evidence"]
     links = "".join(f'<a href="#{place}">{place.title()}</a>' for place in places)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from improvement.model.codec import encode
 from improvement.model.contract import Contract
 from improvement.model.frozen import ContractChange, Frozen
+from improvement.state.lineage import won_in
 from improvement.verdict import phrases
 from improvement.views import going_on
 from improvement.views.size import clip
@@ -44,11 +45,13 @@ def lineage(frozen: Frozen) -> list[Generation]:
     """The parent first."""
     generations = []
     for number, parent in reversed(list(enumerate(frozen.lineage, 1))):
-        successor = "its best tree" if parent.baseline_is_its_best else "not its best tree"
+        successor = "is the same" if parent.continued else going_on.next_baseline(parent)
+        is_inherited = won_in(frozen, number) < number
         facts = [
             Fact("Rounds", str(len(parent.notes) or parent.rounds * (not parent.continued))),
-            Fact("Result", going_on.result(frozen, number)),
-            Fact("Next baseline", "the same" if parent.continued else successor),
+            Fact("Result", going_on.result(frozen, number), "inherited" * is_inherited),
+            Fact("Why the next began", going_on.causes(frozen, number)),
+            Fact("Next baseline", clip(f"it {successor}", 600)),
             Fact("Protected files changed", clip(", ".join(parent.protected_changes), 600)),
             Fact("Head", parent.head),
         ]
@@ -66,7 +69,7 @@ def lineage(frozen: Frozen) -> list[Generation]:
 
 def _notes(frozen: Frozen, number: int) -> list[Fact]:
     """None for a generation on today's baseline, whose rounds the report shows in full."""
-    if all(generation.continued for generation in frozen.lineage[number - 1 :]):
+    if number > len(frozen.before_rebase):
         return []
     rule, notes = going_on.rule_of(frozen, number), []
     for brief in frozen.lineage[number - 1].notes:
