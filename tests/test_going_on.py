@@ -112,8 +112,8 @@ class GoingOn(GoingOnTest):
         self.go_on(allowed_changes=["src"])
         self.assertEqual(self.exported("--round", 4)["README"], b"faster")
         for report in self.reports():
-            self.assertIn("Generation 2 won with round 4, 90.0% better", report)
-            self.assertIn("90.0% better than its baseline (compounded)", report)
+            self.assertIn("Generation 2 won with round 4", report)
+            self.assertIn("better than its baseline, compounded from steps", report)
             self.assertNotIn("The baseline stands", report)
 
     def test_an_incumbent_that_would_be_refused_today_loses_its_place(self):

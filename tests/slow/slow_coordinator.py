@@ -137,7 +137,7 @@ class CoordinatorTest(CoordinatorCase):
     def test_the_command_for_the_sample_issues(self):
         script = shell_blocks("examples/README.md")[-1]
         out = subprocess.check_output(["sh", "-ec", script], cwd=ROOT, env=self.env, text=True)
-        self.assertRegex(out, r"(?s)issue 1\b.*gain_proven.*holds.*kept")
+        self.assertRegex(out, r"(?s)taking issue 2:.*gain_proven.*holds.*kept")
 
     def test_a_gain_that_is_gone_is_reverted_and_the_second_revert_halts(self):
         done = self.race("src/settings.py", "FACTOR *= 2", "--campaigns=5")

@@ -29,6 +29,15 @@ HOLDOUT = {"argv": python("hidden/telling_name.py"), "paths": ["hidden"]}
 HIDDEN = {"hidden/telling_name.py": "exec(open('checks/bench.py').read())\n"}
 
 
+def as_written(frozen):
+    """A frozen contract of format 1, as its author would have had it in a file."""
+    if isinstance(frozen, list):
+        return [as_written(item) for item in frozen]
+    if not isinstance(frozen, dict):
+        return frozen
+    return frozen.get("field") or {k: as_written(v) for k, v in frozen.items() if v is not None}
+
+
 class FromFormat1(GoingOnTest):
     def receive(self, name="state"):
         """The fixture as if it had been frozen in this test's folder."""
@@ -65,7 +74,7 @@ class FromFormat1(GoingOnTest):
 
     def test_it_gets_todays_soak_and_that_is_no_change(self):
         self.receive()
-        parent, contract = self.state, self.unsealed("frozen.json")["contract"]
+        parent, contract = self.state, as_written(self.unsealed("frozen.json")["contract"])
         contract["limits"]["max_rounds"] += 1
         write(self.root, {"more.json": json.dumps(contract)})
         given = {"kept": [], "raised": ["--contract", self.root / "more.json"]}

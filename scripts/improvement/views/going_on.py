@@ -65,10 +65,8 @@ def result(frozen: Frozen, number: int) -> str:
     if not (incumbent := generation.incumbent):
         return "no round was accepted"
     gain = phrases.change(incumbent.gain_over_baseline, rule_of(frozen, number), None)
-    return (
-        f"round {incumbent.round}, {gain} than its baseline"
-        + " (compounded)" * generation.compounded
-    )
+    how = ", compounded from steps" * generation.compounded
+    return f"round {incumbent.round}, {gain} than its baseline{how}"
 
 
 def causes(frozen: Frozen, number: int) -> str:
