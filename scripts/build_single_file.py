@@ -1,5 +1,10 @@
 #!/usr/bin/env python3
-"""Writes the whole runner as one file to vendor: `python scripts/build_single_file.py OUT`."""
+"""Writes the whole runner as one file to vendor: `python scripts/build_single_file.py OUT`.
+
+The same sources always give the same bytes. Each stands in the file as plain text, which is what
+runs and what is fingerprinted; the short loader is not. A script has no bytecode cache, so the
+package starts faster.
+"""
 
 import argparse
 import os

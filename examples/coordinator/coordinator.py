@@ -1,6 +1,13 @@
 """A starting point for a coordinator: propose, evaluate, review, apply, recheck.
 
 It works in a scratch clone and never pushes. `improvement-runner` and `git` must be on the PATH.
+
+Name the agents by absolute paths, and put a reviewer's API key in the contract's `env.pass`. Each
+baseline is a clone of --repo, so it has only what is committed, and links to the `shared_paths`.
+
+A winner is committed on the branch `improvements`, and merging that is yours. Each outcome goes
+into journal.jsonl, from which a later run continues: `kept`, `reverted` (the second one halts),
+`conflict`, `no_winner`, or `halted`, after an error or a failed check, with nothing reverted.
 """
 
 import argparse

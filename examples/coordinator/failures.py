@@ -1,4 +1,10 @@
-"""Tasks from a JSON Lines log. A line is {"failure": NAME, "source": WHO MET IT, "input": ANY}."""
+"""Tasks from a JSON Lines log. A line is {"failure": NAME, "source": WHO MET IT, "input": ANY}.
+
+The next task is the failure that most sources met, among those logged twice or more, not yet fixed,
+and tried in fewer than three campaigns. --replay gets a JSON file of the logged inputs and prints
+{"failed": N}. It becomes the benchmark, and a `fails_on_baseline` gate, so a failure that cannot be
+reproduced gets no fix. The contract's own gates still apply, but not its guards or holdout.
+"""
 
 import json
 import sys

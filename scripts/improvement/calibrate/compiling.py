@@ -1,4 +1,8 @@
-"""Moving compiling out of the sample, into build steps that never run the benchmark."""
+"""Moving compiling out of the sample, into build steps that never run the benchmark.
+
+A candidate could fill a cache in a step that did run it. If compiling is what should improve, the
+contract's `objective` must say so.
+"""
 
 import os
 import re

@@ -1,4 +1,10 @@
-"""The sensitivity check: a command that does not notice spoiled files is using other code."""
+"""The sensitivity check: a command that does not notice spoiled files is using other code.
+
+Every changeable text file becomes a line of garbage, and nothing built earlier is kept. If that
+copy does not even build, the check goes on to the gates. Some gate must fail, and each benchmark
+must fail, print something else or move well beyond its noise. This shows that they depend on some
+changeable file, not on each one.
+"""
 
 import os
 import re

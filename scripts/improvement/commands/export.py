@@ -1,4 +1,8 @@
-"""`export`: a round's tree, or the patch that leads to it from another tree."""
+"""`export`: a round's tree, or the patch that leads to it from another tree.
+
+It checks the chain and each byte that it writes, but recomputes no verdict, as `verify` does. An
+error leaves no partial output, but a kill can.
+"""
 
 import os
 from itertools import chain

@@ -1,4 +1,10 @@
-"""`recheck`: the incumbent against the baseline, free of the luck that selected it."""
+"""`recheck`: the incumbent against the baseline, free of the luck that selected it.
+
+It applies the guards, but not the holdout or the review. With `--tree`, the frozen protected files
+take the place of the tree's own, and the exit status follows the measurement alone, as later work
+may have touched the winner's files. Away from the owner's checkout, `--tree` must supply the shared
+paths and the files that are not stored.
+"""
 
 import os
 

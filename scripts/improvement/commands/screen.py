@@ -1,4 +1,8 @@
-"""`screen`: a look at a candidate, off the record."""
+"""`screen`: a look at a candidate, off the record.
+
+It takes no campaign lock and writes nothing to the state directory, so any number can run at once.
+It applies no guard on a loss, and no soak, holdout or review.
+"""
 
 from improvement.base.errors import Json
 from improvement.changes.patch import write_patch

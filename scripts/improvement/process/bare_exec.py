@@ -3,6 +3,9 @@
 Linux starts a program's peak memory at that of the process which executes it, and a fork of Python
 holds several megabytes. Python cannot drop its own memory and go on. So the last steps are a list
 of calls to the C library, which `makecontext` links to run one after another without Python.
+
+That needs the 64-bit GNU C library, which Alpine lacks, and a writable /proc. Without them, no
+decision rests on `peak_rss_bytes`.
 """
 
 import ctypes

@@ -1,6 +1,9 @@
 """Tier `landlock`: file rules without namespaces.
 
 Rules only grant, so a folder is hidden by granting everything beside the path that leads to it.
+
+The names in a hidden folder can still be listed, and modes, times and extended attributes can be
+changed anywhere. The kernel checks the rules at every open, which both sides pay alike.
 """
 
 import os

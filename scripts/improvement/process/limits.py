@@ -3,6 +3,11 @@
 Each look reads only what the machine has left, which is cheap. Once that is little, it adds up what
 the command itself holds, so that another program's use is not blamed on it. Nothing here limits
 address space, of which many runtimes reserve far more than they use.
+
+A tenth of each resource is kept in reserve, and no key changes that. A command is blamed only if it
+holds most of what the machine has lost, and the machine had twice the reserve when it began.
+Otherwise it runs on until a quarter of the reserve is left, and the error says that the machine is
+full. Outside the workspace, only files that the command still has open are removed, on Linux.
 """
 
 import os

@@ -1,4 +1,9 @@
-"""A command's processes on Linux, and the memory that they hold together."""
+"""A command's processes on Linux, and the memory that they hold together.
+
+`peak_rss_bytes` is the larger of the kernel's exact peak for one process and the most that all were
+seen to hold at one time. A shared page counts once. A peak that several reach together between two
+looks is missed.
+"""
 
 import ctypes
 import os

@@ -1,6 +1,10 @@
 """Tier `namespaces`. The supervisor is process 1 of new user, PID and network namespaces.
 
 Each side has a mount namespace, built once a round; a command costs only a switch to it.
+
+An overlay would make the reset free, but doubles the time to read small files. Both sides run at
+the baseline's own path, so an editable install or an absolute path reaches the side being measured.
+The state, the checkouts, the other side and the holdout are hidden, and /tmp is private.
 """
 
 import ctypes

@@ -1,4 +1,9 @@
-"""A command's processes where there is no /proc to read: `ps` lists them twice a second."""
+"""A command's processes where there is no /proc to read: `ps` lists them twice a second.
+
+Free memory is taken to be three quarters of the machine's. `ps` leaves out memory that macOS has
+compressed, so a slow runaway can go unseen. On these systems CPU time and memory leave out
+descendants that nobody waited for, and a pair's samples do not start on the same core.
+"""
 
 import os
 import signal

@@ -2,6 +2,9 @@
 
 It is in a session of its own and watches a pipe from the runner, so it outlives even a SIGKILL
 of the runner for long enough to clean up.
+
+One serves a whole round, and sets the sandbox up once. It is forked before the manifest is loaded,
+because the cost of each fork grows with the size of the process.
 """
 
 import errno

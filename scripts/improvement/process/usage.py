@@ -2,6 +2,10 @@
 
 A seccomp filter pauses each call that sets an action for that signal, until the supervisor has
 read the action. That takes time, and a signal can fail the call, so no measured sample is watched.
+
+A would-be winner gets one more sample instead, if CPU time or memory is read. That misses a program
+that behaves when watched, 32-bit programs and nested PID namespaces. The numbers for AArch64 have
+not been run.
 """
 
 import fcntl

@@ -1,4 +1,7 @@
-"""A Job Object: a command and all its descendants, which die when the runner's handle closes."""
+"""A Job Object: a command and all its descendants, which die when the runner's handle closes.
+
+Work handed to a service, such as WSL, Docker or the Task Scheduler, is outside the job.
+"""
 
 import ctypes
 import struct

@@ -1,6 +1,9 @@
 """Windows hands a process one string and one block: finding the program, and writing both.
 
 `CreateProcess` is never left to search, since it looks in the runner's own folders first.
+
+A batch file that strips the quotes from its arguments, or turns on delayed expansion, answers for
+that itself.
 """
 
 import ntpath

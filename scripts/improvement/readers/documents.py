@@ -2,6 +2,9 @@
 
 A number is kept as the bytes of its literal: no digit is lost, nothing overflows, and no other
 JSON value has that type.
+
+The answer is the one object that has the path's first key. Two answers, a repeated key on the way
+to the value, and broken JSON that holds the key are errors, since a candidate could print them.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""From the values that a reader found to one amount for each name."""
+"""From the values that a reader found to one amount for each name.
+
+Values that repeat a name give their median. Members of different groups are kept apart, by the
+group's name in front or by a field that tells them apart in brackets.
+"""
 
 import statistics
 from collections.abc import Iterable

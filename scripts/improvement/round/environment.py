@@ -1,4 +1,8 @@
-"""The programs and the environment that a contract's commands get from outside the tree."""
+"""The programs and the environment that a contract's commands get from outside the tree.
+
+Only the program that an `argv` starts with is recorded, and not those that it starts in turn, such
+as make's compiler.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,7 @@
-"""Commands' output on its way into a log and back, in memory that does not grow with it."""
+"""Commands' output on its way into a log and back, in memory that does not grow with it.
+
+Samples are read back from the log, so `verify` sees exactly the bytes that the verdict did.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator

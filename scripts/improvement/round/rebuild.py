@@ -1,4 +1,8 @@
-"""Building a side once more, to see what its build does. Nothing that this makes is kept."""
+"""Building a side once more, to see what its build does. Nothing that this makes is kept.
+
+A would-be winner is built with its files' times in reverse order, which finds a generated file that
+was edited by hand, unless the build does nothing the second time.
+"""
 
 from collections.abc import Sequence
 

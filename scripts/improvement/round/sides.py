@@ -1,4 +1,8 @@
-"""Giving each side a workspace that holds its tree, and the sandbox's view of it."""
+"""Giving each side a workspace that holds its tree, and the sandbox's view of it.
+
+Both sides run at one path, by a mount or by a rename before each command. A path can bias a short
+benchmark by a few percent, and build products remember theirs.
+"""
 
 from contextlib import suppress
 

@@ -1,4 +1,9 @@
-"""What lies outside the snapshot and could yet decide a gate: hidden, fingerprinted or refused."""
+"""What lies outside the snapshot and could yet decide a gate: hidden, fingerprinted or refused.
+
+The repository above the baseline is hidden. A tool's settings file in a folder above the commands
+is fingerprinted. A link or an editable install that leads back into the baseline is refused outside
+the `namespaces` tier, where it would give both sides the baseline's code.
+"""
 
 import os
 import re

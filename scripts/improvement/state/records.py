@@ -1,4 +1,9 @@
-"""The form of every JSON file in a state directory: indented, versioned, self-checksummed."""
+"""The form of every JSON file in a state directory: indented, versioned, self-checksummed.
+
+A file begins with its `format` and ends with `checksum`, the SHA-256 of the bytes before that line.
+A record's `previous` is the SHA-256 of the record before it, or of `frozen.json` for round 1.
+`model/record.py` and `model/frozen.py` have the fields.
+"""
 
 import hashlib
 import json

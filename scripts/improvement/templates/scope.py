@@ -1,4 +1,9 @@
-"""What a starter contract lets candidates change, and what it protects, shares and ignores."""
+"""What a starter contract lets candidates change, and what it protects, shares and ignores.
+
+Tests, benchmarks and build settings are known by name, or by their use of a benchmark tool, so
+`--allow` must name any that is product code. If code lies at the project's top, "." is allowed and
+all else there is protected, so that a candidate can add a module.
+"""
 
 import os
 from itertools import pairwise

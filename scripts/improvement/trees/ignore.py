@@ -1,4 +1,12 @@
-"""What becomes of a path: it is stored, only fingerprinted, or left out altogether."""
+"""What becomes of a path: it is stored, only fingerprinted, or left out altogether.
+
+Git's rules are those of `init`: each .gitignore in and above the baseline, `info/exclude` and the
+user's own file. They do not ignore a file that Git then tracked, or the baseline itself.
+
+A file that is only fingerprinted is a credential file, or one that Git ignores, that commands must
+see all the same. Each copy takes it from the baseline checkout, checked against its hash. A
+candidate may lack one or have a new one, so that a fresh clone will do, but may not change one.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence

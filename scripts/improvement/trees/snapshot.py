@@ -2,6 +2,9 @@
 
 An entry is `file:SIZE:SHA256`, `exec:SIZE:SHA256` or `link:TARGET`. One string a file keeps a
 manifest of 100,000 files small and makes comparing entries trivial.
+
+So one manifest is in memory, however many trees a round compares, and a record grows with the
+change alone.
 """
 
 import hashlib

@@ -1,6 +1,15 @@
 """Critical values that stay valid however often they are consulted.
 
 Recorded verdicts are recomputed from the method's name, so other constants need another name.
+
+`t_needed` solves 2E - 1 = 1/rate for t, where, with n pairs and c = _PRECISION,
+
+    E = sqrt(c / (n + c)) * (1 - n / (n + c) * t^2 / (n - 1 + t^2)) ^ (-n / 2)
+
+E is the likelihood ratio of the scale-free data, averaged over normal effect sizes of variance 1/c.
+It is the mean of two halves, for positive and for negative effects. With no true effect each half
+is a martingale that starts at 1, so by Ville's inequality it ever reaches 1/rate with a chance of
+at most rate. While t > 0 the negative half is at most 1, and a worse candidate only lowers t.
 """
 
 import math

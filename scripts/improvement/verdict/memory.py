@@ -1,4 +1,8 @@
-"""Remembering the control's samples, so that one costly run can turn a candidate away."""
+"""Remembering the control's samples, so that one costly run can turn a candidate away.
+
+The look is no part of the proof, so it leaves the bound as it is. There is none until a round has
+taken pairs, with `--retry`, on the shared core, or if the build takes {seed}.
+"""
 
 import math
 

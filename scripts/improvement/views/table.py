@@ -1,4 +1,8 @@
-"""A series as a table, for the terminal and both reports: its members, its metric, its guards."""
+"""A series as a table, for the terminal and both reports: its members, its metric, its guards.
+
+A change is the median of the pairs' changes, which can differ a little from the change between the
+two medians. Each interval is for its row alone.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,9 @@
-"""A private folder, local to this machine, for one runner's workspaces. It is only a cache."""
+"""A private folder, local to this machine, for one runner's workspaces. It is only a cache.
+
+It lies in `improve-UID` in the first of TMPDIR, TEMP and /tmp that can be written and is outside
+the checkouts. It is removed when its campaign ends or, once the state directory is gone, when
+another starts. On Windows, paths past 260 characters need `LongPathsEnabled` or a short TMPDIR.
+"""
 
 import os
 import pickle

@@ -1,4 +1,7 @@
-"""Copies of the checkout's virtual environments, where no sandbox can make those read-only."""
+"""Copies of the checkout's virtual environments, where no sandbox can make those read-only.
+
+A command that spells out the real path can still write there.
+"""
 
 import os
 import shutil

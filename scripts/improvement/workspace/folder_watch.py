@@ -1,4 +1,7 @@
-"""Which of a large tree's folders need a `stat`. Without it, each sample costs one for them all."""
+"""Which of a large tree's folders need a `stat`. Without it, each sample costs one for them all.
+
+Past the user's limit on inotify watches, a folder can be swapped and swapped back unseen.
+"""
 
 import sys
 from collections.abc import Collection

@@ -3,6 +3,9 @@
 One file time tells what has changed since the mark, so going back costs a `stat` for each folder
 and product, and nothing for the sources. Folders are visited parents first and only if they are
 real, because the runner is not confined and must not follow a link that a command has left.
+
+No process can set `ctime` back, so whatever is at or after the mark was written, even if the write
+was undone. Windows has only the modification time, which a command can set back.
 """
 
 import errno

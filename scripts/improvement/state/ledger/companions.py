@@ -14,9 +14,14 @@ contract, and recorded it here. Edit nothing: the evidence is checksummed.
 |---|---|
 | `frozen.json` | The contract, and what else was fixed at the start. |
 | `rounds/NNN/` | A round's verdict and samples (`round.json`), its `change.patch`, and its logs. |
-| `snapshots/` | The baseline, and the files that the rounds changed. |
+| `snapshots/baseline.tar` | The baseline's files. `baseline.json` has each one's SHA-256. |
+| `snapshots/objects/` | The files that the rounds changed, each named by its SHA-256. |
 | `generations/` | After `init --parent`: the earlier contracts, which judged the earlier rounds. |
 | `state.json` | The budget spent, and the best round so far. |
+
+A round's tree is the baseline with the record's `candidate.changes` laid over it, where `null` is a
+deletion. `previous` is the SHA-256 of the record before, and that of the newest record is the head.
+A round with only `open.json` is running or was interrupted. `lock` and `*.tmp` are not evidence.
 
 Before you pass it on: it holds the project's source, the output of its commands, and the holdout if
 there is one, so keep it from the agent. Of files that Git's rules ignored when the campaign began,

@@ -1,4 +1,9 @@
-"""Appending rounds. A round is open from `open.json` on, and over from `round.json` on."""
+"""Appending rounds. A round is open from `open.json` on, and over from `round.json` on.
+
+A crash before `open.json` costs nothing. After it, the next `evaluate` records the round as
+`interrupted`, and charges it with the time last noted in `lock`, which a power cut can lose. After
+`round.json` the round stands, even if its reply was lost or `state.json` is one step behind.
+"""
 
 import json
 import os

@@ -2,6 +2,9 @@
 
 Across, positions are percentages and down they are pixels, with no viewBox: a chart fills any
 width while its text and marks keep their size.
+
+A round that lost to the incumbent never met the baseline, so its gain is compounded with the
+incumbent's.
 """
 
 from html import escape
