@@ -11,7 +11,6 @@ from tests.outside import needs
 from tests.support import (
     CONTRACT,
     PROJECT,
-    contract_of,
     merged,
     posix_only,
     python,
@@ -217,7 +216,7 @@ class WhatIsTheBenchmark(Compared):
         )
         kinds = {
             "benchmark": "README bench.py benchmarks/util.py input.txt tests/cases/a tests/help.py",
-            "either": "workload.py",
+            "either": "pkg/benchmark.py workload.py",
             "product": "pkg/__init__.py pkg/perf/a.py pkg/table.txt pyproject.toml vendor/a.py",
         }
         self.check(
@@ -237,7 +236,7 @@ class WhatIsTheBenchmark(Compared):
         write(base, dict.fromkeys(paths, "") | texts)
         write(head, dict.fromkeys(paths, "changed"))
         old, new = Project(str(base), command), Project(str(head), command)
-        found = changes(contract_of(protected_paths=[]), choose(old)[1], old, new)
+        found = changes([], choose(old)[1], old, new)
         self.assertEqual(found._asdict(), {kind: names.split() for kind, names in kinds.items()})
 
 
@@ -270,6 +269,19 @@ class Revisions(Compared):
         self.answer(self.compare("main", "."), "usage", 2, "./main")
         self.answer(self.compare("--", "HEAD"), "usage", 2)
         self.answer(self.compare("HEAD~2", "HEAD"), "usage", 2, "neither a folder nor")
+
+    def test_a_benchmark_that_head_brings_is_run_whole_on_both(self):
+        reads = "sum(int(open(name).read()) for name in glob.glob('benchmarks/*.txt'))"
+        bench = f"import glob, lib\nprint('METRIC ms=%s' % (1 + lib.COST * {reads}))\n"
+        self.commit(FLAT | {"bench.py": None})
+        self.commit(lib(300) | {"benchmarks/run.py": bench, "benchmarks/n.txt": "2"})
+        flags = "--benchmark", "{python} -S benchmarks/run.py"
+        reply = self.cli("compare", "HEAD^", "HEAD", *flags, cwd=self.baseline)
+        self.answer(reply, "worse", 1, "ran HEAD's benchmarks/n.txt")
+        folder = self.candidate({"benchmarks/run.py": None})
+        self.answer(
+            self.cli("compare", folder, self.baseline, *flags), "control_failed", 1, "lacks"
+        )
 
     def test_a_program_that_head_deletes_is_not_lent_back(self):
         self.commit(lib() | {"main.py": BENCH})

@@ -8,6 +8,7 @@ import tempfile
 from functools import partial
 
 from improvement.base import disk, interrupts
+from improvement.base.amounts import listed
 from improvement.base.errors import Json, Stop
 from improvement.commands.evaluate import run as evaluate
 from improvement.compare import sides, terms
@@ -62,7 +63,8 @@ def run(
 def _compare(
     found: Sides, given: Contract | None, flags: Flags, scratch: str, state: str | None
 ) -> Json:
-    warnings: list[str] = []
+    warnings = [f"BASE had no such benchmark, and ran HEAD's {listed(found.brought)}"]
+    warnings *= bool(found.brought)
     drafted = partial(terms.drafted, found, flags, Clock([progress.show]), warnings)
     # Few tests need a correction, and to watch them is to run them once more.
     is_watched = bool(given) or flags.claim is not None

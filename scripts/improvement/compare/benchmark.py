@@ -5,8 +5,9 @@ import os
 import re
 from typing import NamedTuple
 
+from improvement.base.errors import Stop
 from improvement.base.paths import parents, within
-from improvement.model.contract import Contract
+from improvement.templates import kinds
 from improvement.templates.compiled import C_FAMILY
 from improvement.templates.project import Plan, Project, check_root
 from improvement.templates.scope import benchmark_files
@@ -34,17 +35,42 @@ def may_be_product(project: Project, path: str) -> bool:
     return path.endswith(SOURCES) and not is_benchmark(project, path)
 
 
-def changes(contract: Contract, plan: Plan, base: Project, head: Project) -> Changes:
+def plan_of(project: Project, code: list[str]) -> Plan:
+    """`code` stands in where no template would do, as a contract that was given may."""
+    try:
+        return kinds.choose(project)[1]
+    except Stop:
+        return Plan(code, {}, None)
+
+
+def only_in_head(base: Project, head: Project) -> list[str]:
+    """Where HEAD brings the benchmark, the files that BASE needs to run it."""
+    plan, named = plan_of(head, ["."]), benchmark_files(head)
+    is_new = any(is_benchmark(head, path) and not base.has(path) for path in named)
+    if not (is_new or any(path.endswith(SOURCES) for path in named)):
+        is_new = bool(_own(head, plan, named)) and not _own(base, plan, named)
+    paths = filter(head.has, changes([], plan, head, base).benchmark if is_new else [])
+    # Its other tests would be run as BASE's.
+    return [p for p in paths if is_benchmark(head, p) or not check_root(os.path.basename(p))]
+
+
+def _own(project: Project, plan: Plan, named: list[str]) -> set[str]:
+    """In the product's code a name alone proves nothing."""
+    return {
+        path
+        for path in project.files
+        if (within(path, named) and is_benchmark(project, path))
+        or (check_root(path) and project.mentions(DRIVES, [path]))
+        or (check_root(path) and re.search(_NAME, path) and not within(path, plan.code))
+    }
+
+
+def changes(protected: list[str], plan: Plan, base: Project, head: Project) -> Changes:
     # A folder of the product is named to say what to measure, and is no input.
     named = [path for path in benchmark_files(base) if not is_package(base, plan, path)]
-    own = {
-        path
-        for side in (base, head)
-        for path in side.files
-        if (check_root(path) or within(path, named)) and is_benchmark(side, path)
-    }
+    own = _own(base, plan, named) | _own(head, plan, named)
     homes = {*own, *filter(None, map(check_root, own))}
-    declared = (top for top in contract.protected_paths if not is_package(base, plan, top))
+    declared = (top for top in protected if not is_package(base, plan, top))
     homes |= {top for top in declared if any(within(path, [top]) for path in own)}
     packages = {os.path.dirname(path) for path in own if path.endswith("_test.go")}
     scripts = [path for path in {*own, *named} if path.endswith(SOURCES)]
@@ -62,8 +88,10 @@ def changes(contract: Contract, plan: Plan, base: Project, head: Project) -> Cha
             found.benchmark.append(path)
         elif within(path, plan.settings):
             (found.either if within(path, named) else found.product).append(path)
-        elif within(path, named) or (contract.protects(path) and not is_check):
+        elif within(path, named) or (within(path, protected) and not is_check):
             (found.either if is_source else found.benchmark).append(path)
+        elif is_code and is_check and re.search(_NAME, path):
+            found.either.append(path)
         elif is_mentioned and not (is_code and is_source):
             is_input = is_check or not (is_code or is_source)
             (found.benchmark if is_input else found.either).append(path)

@@ -7,8 +7,10 @@ from itertools import compress
 from typing import NamedTuple
 
 from improvement import process
+from improvement.base import disk
+from improvement.base.amounts import listed
 from improvement.base.errors import Stop
-from improvement.compare.benchmark import may_be_product
+from improvement.compare.benchmark import may_be_product, only_in_head
 from improvement.process.git import ask
 from improvement.templates.project import Project
 from improvement.templates.scope import benchmark_files
@@ -21,23 +23,34 @@ class Sides(NamedTuple):
     head: str
     names: list[str]
     benchmark: str  # the command, as it reads from inside either
+    brought: list[str]  # HEAD's files that BASE was given, as it lacked the benchmark
 
 
 def find(base: str, head: str, benchmark: str, shared: list[str], scratch: str) -> Sides:
     """Revisions are checked out in `scratch`."""
     names = [base, head]
     commits, folders = [*map(_commit, names)], [*map(os.path.realpath, names)]
-    if any(commits):
-        here = Project(os.path.realpath("."), benchmark)
+    here = Project(os.path.realpath("."), benchmark) if any(commits) else None
+    if here:
         benchmark = shlex.join(here.argv)
         for index, commit in enumerate(commits):
             if commit:
                 folders[index] = revisions.check_out(commit, here.root, f"{scratch}/{index}")
                 names[index] += "" if commit.startswith(names[index]) else f" ({commit[:7]})"
-        for path in _lent(here, folders, shared):
-            for folder in compress(folders, commits):
-                _put(path, here, folder, is_linked=path in here.environments + shared)
-    return Sides(folders[0], folders[1], names, benchmark)
+                for path in filter(here.has, [*here.environments, *shared, "node_modules"]):
+                    is_linked = path != "node_modules" or path in shared
+                    _put(path, here.root, folders[index], is_linked=is_linked)
+    brought = only_in_head(*(Project(folder, benchmark) for folder in folders))
+    if brought and not commits[0]:
+        remedy = "copy the benchmark into that folder, since both sides must run it"
+        raise Stop("control_failed", f"BASE lacks HEAD's {listed(brought)}; {remedy}")
+    for path in brought:
+        disk.remove(f"{folders[0]}/{path}")
+        _put(path, folders[1], folders[0])
+    for path in _uncommitted(here, folders) if here else ():
+        for folder in compress(folders, commits):
+            _put(path, os.path.realpath("."), folder)
+    return Sides(folders[0], folders[1], names, benchmark, brought)
 
 
 def _commit(name: str) -> str | None:
@@ -51,8 +64,8 @@ def _commit(name: str) -> str | None:
     return commit
 
 
-def _lent(here: Project, folders: list[str], shared: list[str]) -> list[str]:
-    """What a revision needs and may lack: packages, and a benchmark or input that came later.
+def _uncommitted(here: Project, folders: list[str]) -> list[str]:
+    """What a revision needs and may lack, such as a benchmark or an input that came later.
 
     A source file that only one side has is a change like any other.
     """
@@ -69,11 +82,11 @@ def _lent(here: Project, folders: list[str], shared: list[str]) -> list[str]:
     ]
     packages = (path.removesuffix("__init__.py") for path in tracked if "/__init__.py" in path)
     versions = {f"{package}_version.py" for package in packages} - tracked  # made by an install
-    return [*filter(here.has, [*here.environments, *shared, "node_modules", *inputs, *versions])]
+    return [*filter(here.has, [*inputs, *versions])]
 
 
-def _put(path: str, here: Project, folder: str, *, is_linked: bool) -> None:
-    source, target = f"{here.root}/{path}", f"{folder}/{path}"
+def _put(path: str, origin: str, folder: str, *, is_linked: bool = False) -> None:
+    source, target = f"{origin}/{path}", f"{folder}/{path}"
     if os.path.lexists(target):
         return
     os.makedirs(os.path.dirname(target), exist_ok=True)

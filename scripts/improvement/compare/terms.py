@@ -1,6 +1,5 @@
 """The contract of a comparison: drafted or given, and then set to its flags."""
 
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ from improvement.base.errors import Stop
 from improvement.calibrate.answers import Answers
 from improvement.calibrate.attempt import Knowledge, glance, until_sound
 from improvement.calibrate.cures import Corrections
-from improvement.compare.benchmark import changes, is_package, may_be_product
+from improvement.calibrate.metric import is_timed
+from improvement.compare.benchmark import changes, is_package, may_be_product, plan_of
 from improvement.compare.sides import Sides
 from improvement.contract.load import load_contract
 from improvement.model.contract import Comparison, Contract
@@ -46,7 +46,11 @@ def drafted(
     corrections = Corrections(encoded(document), fix=True)
     answers, known = Answers(TOOLS) if is_strict else None, Knowledge(TOOLS, PASSES)
     seen = until_sound(corrections, sides.base, clock, partial(glance, corrections, answers, known))
-    contract, warnings[:] = corrections.contract, dict.fromkeys(corrections.warnings)
+    contract = corrections.contract
+    warnings[:] = dict.fromkeys(warnings + corrections.warnings)
+    for tool in TOOLS if is_timed(contract) else ():
+        if tool.is_certain(project.words):  # its time would be that of an empty run
+            raise Stop("control_failed", f"{tool.name} gave no result on BASE; check --benchmark")
     if not is_watched:
         gates = load_contract(encoded(document | {"gates": tests})).gates if tests else []
         contract = contract._replace(gates=gates)
@@ -76,10 +80,8 @@ def applied(contract: Contract, sides: Sides, flags: Flags) -> list[Contract]:
     if benchmark.shares_a_core:  # the warm-up shows whether a side uses a second core
         benchmark = benchmark._replace(warmup=max(benchmark.warmup, 1))
     base, head = (Project(folder, sides.benchmark) for folder in (sides.base, sides.head))
-    plan = Plan(contract.allowed_changes, {}, None)
-    with suppress(Stop):  # a contract that was given can do what no template would
-        plan = kinds.choose(base)[1]
-    own, either, product = changes(contract, plan, base, head)
+    plan = plan_of(base, contract.allowed_changes)
+    own, either, product = changes(contract.protected_paths, plan, base, head)
     if is_strict:
         either = [path for path in either + product if not contract.may_change(path)]
     else:

@@ -20,13 +20,20 @@ def ready_head(context: Context, delta: Delta, control: Side) -> Side | Outcome:
         return Outcome("unchanged", "only files that are measured as in BASE differ")
     if contract.is_strict or measured == delta or isinstance(tested, Outcome):
         return tested
-    if not contract.build and control.workspace.was_built_by_gates():
-        side = ready_candidate(context, measured, control)
-        return _with_its_cause(side) if isinstance(side, Outcome) else side
+    side = _untested(context, measured, control)
+    added = {path: entry for path, entry in delta.items() if path not in context.store.base}
+    if isinstance(side, Outcome) and added.keys() - measured.keys():  # its build may list them
+        side = _untested(context, measured | added, control)
+    return _with_its_cause(side) if isinstance(side, Outcome) else side
+
+
+def _untested(context: Context, delta: Delta, control: Side) -> Side | Outcome:
+    if not context.contract.build and control.workspace.was_built_by_gates():
+        return ready_candidate(context, delta, control)
     context.clock.announce("preparing the candidate with the control's benchmark")
-    side = context.sides.candidate(measured, control)
+    side = context.sides.candidate(delta, control)
     if refusal := build(context, side, control):
-        return _with_its_cause(refusal)
+        return refusal
     if path := side.workspace.finish_gates({}, control.workspace):
         return failures.mutated(context, side, path)
     return side

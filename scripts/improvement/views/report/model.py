@@ -81,6 +81,8 @@ def read(campaign: Campaign) -> Report:
     if state.incumbent:
         index = state.incumbent.round - 1
         outcome = _won(store, records[index], shown[index], budget)
+        earlier = ["The headline leaves out the wins of earlier generations."] * bool(story)
+        outcome = outcome._replace(remarks=earlier + outcome.remarks)
     elif campaign.contract.comparison and records:
         outcome = outcome._replace(headline=clip(records[-1].reason, 400), remarks=[])
     while steps[-1]:
