@@ -14,8 +14,8 @@ from improvement.verdict.evidence import Evidence, pair_gain
 RUNS = 60  # these miss a fault that shows in one run of twenty less than one time in twenty
 _OF_BUDGET = 0.25  # the rest is for the later stages
 _LEAST_ALONE, _MOST_ALONE = 8, 40
-# A gain on the shared core of this much or more must show alone, beyond doubt. That is more than
-# noise lets a smaller one do, but no misleading gain has been seen to be so small.
+# A gain on the shared core of this much or more must show alone, beyond doubt. Noise would not
+# let a smaller one do that, so it need only not be contradicted.
 _MUST_SHOW = 0.05
 _REFUTED, _SHOWN, _DOUBTED = 3.0, 2.5, 2.0  # standard errors
 _NORMAL_MAD = 1.4826
@@ -76,7 +76,11 @@ def _alone(proof: Series, soak: Series, measure: str | None, *, is_last: bool) -
     claimed = median(1 - new / old for old, new in proof.values)
     busy = median(min(p.control.cpu_seconds / p.control.wall_seconds, 1) for p in pairs)
     is_last = len(pairs) >= (min(len(proof.pairs), _MOST_ALONE) if is_last else _MOST_ALONE)
-    cpu = _holds("CPU", pairs, claimed, is_last=is_last)
+    # While the estimate is under half of the claim, pairs are worth more than the time they take.
+    is_short = _gains("CPU", pairs)[0] < claimed / 2 and len(pairs) < 2 * _MOST_ALONE
+    cpu = _holds("CPU", pairs, claimed, is_last=is_last and not is_short)
+    if cpu[0] == "pass" and is_short:
+        cpu = None, ""
     if cpu[0] == "pass" and claimed >= _MUST_SHOW and not _is_shown(_gains("CPU", pairs), claimed):
         why = "the gain on the shared core does not show when each side runs alone"
         cpu = ("max_repeats" if len(pairs) >= 2 * _MOST_ALONE else None), why
