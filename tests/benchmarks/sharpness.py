@@ -44,6 +44,7 @@ TERMS = {
         "min_relative_gain": 0.01,
         # The defaults, which the tests' contract overrides.
         "noise": "any",
+        "repeats": 5,
         "soak_seconds": 10,
         "exclusive": True,
     },

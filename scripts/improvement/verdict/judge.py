@@ -18,6 +18,7 @@ _UNPROMISING = 0.5  # where runs are costly, they are better spent on the next i
 _LAGGING = 2.1
 _CLEAR = 3.0
 _ODDS = 10.0  # so this stop loses under one in ten of the gains that are twice the minimum
+_PAIRS_FOR_ODDS = 5  # fewer say too little of the noise
 # Decimal inputs that meet a threshold exactly must not miss it by a rounding error.
 _ROUNDING = 1e-9
 _MEAN_IS_WORSE = "the candidate's mean is worse"
@@ -64,7 +65,8 @@ def _win(rule: Rule, seen: Evidence) -> tuple[str, str]:
     if not reaches(seen.gain, rule):
         _, high = seen.around_mean(_UNPROMISING if rule.method == STUDENT_PROOF else _IMPLAUSIBLE)
         hopeless = not reaches(high, rule) or seen.shortfall() > _LAGGING
-        hopeless |= rule.method == QUICK_SIGNS and seen.has_odds_against(rule.minimum, _ODDS)
+        if rule.method == QUICK_SIGNS and seen.count >= _PAIRS_FOR_ODDS:
+            hopeless |= seen.has_odds_against(rule.minimum, _ODDS)
         return ("fail", _under_minimum(rule)) if hopeless else ("more", "the gain is in doubt")
     if not seen.is_proven_better():
         return "more", "the candidate is not proven better"
