@@ -32,7 +32,7 @@ def of_series(contract: Contract, tier: str, series: Series) -> list[str]:
     if not any(compared + [gate.same_output for gate in gates]):
         found.append("output: not compared, with no same_output")
     if not any(gate.passes for gate in gates):
-        found.append("tests: not counted, as no gate sets `passes`")
+        found.append("tests: not counted, as no gate sets passes")
     if not series.pairs[0].control.peak_rss_bytes:
         found.append("memory: not measured on this platform")
     if old and new > max(old * _SLOWER, old + _SECONDS):
