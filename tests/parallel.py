@@ -1,4 +1,4 @@
-"""The quick tests, two modules at a time, so that a busy machine finishes within two minutes."""
+"""The quick tests, two modules at a time."""
 
 import unittest
 from concurrent.futures import ProcessPoolExecutor

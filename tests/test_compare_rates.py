@@ -99,6 +99,7 @@ class OnASharedCore(unittest.TestCase):
             return Pair(0, rng.choice(["control", "candidate"]), 0, *samples)
 
         taken = play(contract(measure="shared_core_seconds"), next_pair)
+        self.shared_pairs = len(taken[0].pairs)
         return comparison.answer(taken), comparison.deciding(taken).benchmark
 
     def test_it_decides_only_where_both_sides_just_compute(self):
@@ -108,6 +109,10 @@ class OnASharedCore(unittest.TestCase):
             self.assertEqual(self.answer(work=0.7, **how), ("better", "benchmark"))
             self.assertEqual(self.answer(sleep=0.1, **how), ("worse", ALONE))
         self.assertEqual(self.answer(work=1.2, cores=2), ("better", ALONE))
+
+    def test_a_clear_wait_ends_it_however_open_the_cpu_time_is(self):
+        self.assertEqual(self.answer(work=1.05, sleep=1), ("worse", ALONE))
+        self.assertEqual(self.shared_pairs, 6)
 
     def test_coarse_turns_do_not_hide_a_wait(self):
         for is_child in (False, True):

@@ -99,7 +99,7 @@ class Check:
         self.context.sides.show(side.workspace)
         spoiled = Looks(self.context, side).once(usual.ran.argv)
         old, new = (outline(look.stdout + look.stderr) for look in (usual, spoiled))
-        has_worked = spoiled.ran.finished.cpu_seconds > usual.ran.finished.cpu_seconds / 2
+        has_worked = spoiled.ran.finished.cpu_seconds >= usual.ran.finished.cpu_seconds / 2
         return spoiled.worked and has_worked and old == new
 
     def _unnoticed_by(self, stages: list[str], files: list[str], built_since: int) -> list[str]:

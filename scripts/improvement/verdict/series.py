@@ -54,8 +54,8 @@ def decide(series: Series, proof: Series | None = None) -> Verdict:
         size = phrases.size_and_way(found.interval[1], rule, units.mean if units else None)[0]
         found = found._replace(why=f"{UNPROVEN} {size}")
     code, why = _combine(found, others)
-    if code == "pass" and _awaits_its_waiting(series, found.gain):
-        code = None
+    if rule.purpose == "compare" and series.shared_core:
+        code = _with_waiting(series, code, found.gain)
     ratio = series.max_ratio
     readings = [(f"member {n[:_LONGEST_NAME]}: ", members[n], of_members[n]) for n in members]
     for lead, each, unit in [*readings, ("", found, units.mean if units else "")]:
@@ -74,11 +74,13 @@ def decide(series: Series, proof: Series | None = None) -> Verdict:
     )
 
 
-def _awaits_its_waiting(series: Series, gain: float) -> bool:
-    rule = series.rule
-    if rule.purpose != "compare" or not series.shared_core or len(series.pairs) >= rule.max_repeats:
-        return False
-    return waiting.may_hide_a_loss(series, gain) and not waiting.differs(series)
+def _with_waiting(series: Series, code: str | None, gain: float) -> str | None:
+    """It ends once wall time must decide, and goes on while waiting may hide a loss."""
+    if not series.rule.repeats <= len(series.pairs) < series.rule.max_repeats:
+        return code
+    if waiting.differs(series):
+        return code or "max_repeats"
+    return None if code == "pass" and waiting.may_hide_a_loss(series, gain) else code
 
 
 def _decide_soak(soak: Series, proof: Series) -> Verdict:
