@@ -37,10 +37,10 @@ class Replay:
         contract, record, planned = self.contract, self.record, []
         if record.format == 1:
             return format_1.plan(contract, record.control)
-        keys = ["holdout"] * bool(contract.holdout)
+        keys = [*contract.benchmarks]
         if contract.comparison:
-            planned = self._plan_comparison()
-        for key in keys if contract.comparison else contract.benchmarks:
+            planned, keys = self._plan_comparison(), ["holdout"] if contract.holdout else []
+        for key in keys:
             planned.append(plan.proof(contract, key, self.before))
             own = [s for s in record.series if s.benchmark == key and not s.warm]
             won = [s for s in own if s.verdict and s.verdict.code == "pass" and not s.soak]
@@ -52,7 +52,7 @@ class Replay:
 
     def _plan_comparison(self) -> list[Series]:
         planned: list[Series] = []
-        taken = [s for s in self.record.series if s.verdict and s.benchmark != "holdout"]
+        taken = [series for series in comparison.own(self.record.series) if series.verdict]
         while len(planned) <= len(taken):
             series = comparison.following(self.contract, taken[: len(planned)], self._budget())
             if not series:
@@ -83,7 +83,7 @@ class Replay:
 
     def _check_answer(self) -> None:
         taken = self.record.series
-        own = [series for series in taken if series.benchmark != "holdout"]
+        own = comparison.own(taken)
         self._require(all(series.verdict for series in taken), "has an answer and no verdict")
         is_over = not comparison.following(self.contract, own, self._budget())
         self._require(is_over, "has an answer that came too early")

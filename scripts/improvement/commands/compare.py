@@ -63,11 +63,12 @@ def run(
 def _compare(
     found: Sides, given: Contract | None, flags: Flags, scratch: str, state: str | None
 ) -> Json:
-    warnings = [f"BASE had no such benchmark, and ran HEAD's {listed(found.brought)}"]
-    warnings *= bool(found.brought)
+    warnings = []
+    if found.brought:
+        warnings.append(f"BASE had no such benchmark, and ran HEAD's {listed(found.brought)}")
     drafted = partial(terms.drafted, found, flags, Clock([progress.show]), warnings)
     # Few tests need a correction, and to watch them is to run them once more.
-    is_watched = bool(given) or flags.claim is not None
+    is_watched = bool(given) or flags.is_strict
     played = _play(given or drafted(watching_tests=is_watched), found, flags, scratch)
     if played[0].record(1).code == "control_failed" and not is_watched:
         try:
@@ -76,7 +77,7 @@ def _compare(
             if stop.code != "control_failed":  # of which the first try has the evidence
                 raise
     answers = [comparison.reply(each, warnings, is_kept=bool(state)) for each in played]
-    worst = comparison.least_favourable(answers, is_strict=flags.claim is not None)
+    worst = comparison.least_favourable(answers, is_strict=flags.is_strict)
     if state:
         interrupts.hold()
         shutil.copytree(played[answers.index(worst)].folder, state, dirs_exist_ok=True)

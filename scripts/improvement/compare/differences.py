@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from improvement.base import disk
 from improvement.base.amounts import listed
+from improvement.calibrate.look import text_of
 from improvement.calibrate.steady import steady
 from improvement.model.contract import Reader, is_seeded
 from improvement.model.record import Record
-from improvement.model.series import Sample, Series
-from improvement.readers.read import plain_text
+from improvement.model.series import Series
 from improvement.state import readings
 from improvement.state.campaign import Campaign
 from improvement.state.records import round_folder
@@ -27,14 +26,10 @@ def of(campaign: Campaign, record: Record) -> list[str]:
 def _result(campaign: Campaign, series: Series) -> str | None:
     benchmark, pairs = campaign.contract.benchmark, series.pairs
     log = campaign.path(f"{round_folder(1)}/{series.log}")
-
-    def printed(sample: Sample) -> str:
-        start, size = sample.outputs[readings.STDOUT]
-        return plain_text(b"".join(disk.chunks(log, start, min(size, readings.MAX_READ))))
-
     if benchmark.same_output is True:
         # Timings are no result, and BASE's own runs show which those are.
-        own = [printed(pair.control) for pair in pairs[: 1 if is_seeded([benchmark]) else 6]]
+        alike = pairs[: 1 if is_seeded([benchmark]) else 6]
+        own = [text_of(log, pair.control.outputs[readings.STDOUT]) for pair in alike]
         seconds = max(sample.wall_seconds for pair in pairs for _, sample in pair.in_order)
         if not (found := steady([(own[0], other) for other in own], seconds)):
             return "result: not compared, since BASE's own varies"

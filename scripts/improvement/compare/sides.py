@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from itertools import compress
+from itertools import compress, product
 from typing import NamedTuple
 
 from improvement import process
@@ -47,9 +47,9 @@ def find(base: str, head: str, benchmark: str, shared: list[str], scratch: str) 
     for path in brought:
         disk.remove(f"{folders[0]}/{path}")
         _put(path, folders[1], folders[0])
-    for path in _uncommitted(here, folders) if here else ():
-        for folder in compress(folders, commits):
-            _put(path, os.path.realpath("."), folder)
+    if here:
+        for path, folder in product(_uncommitted(here, folders), compress(folders, commits)):
+            _put(path, here.root, folder)
     return Sides(folders[0], folders[1], names, benchmark, brought)
 
 

@@ -29,11 +29,15 @@ class Flags(NamedTuple):
     max_loss: float
     claim: float | None
 
+    @property
+    def is_strict(self) -> bool:
+        return self.claim is not None
+
 
 def drafted(
     sides: Sides, flags: Flags, clock: Clock, warnings: list[str], *, watching_tests: bool
 ) -> Contract:
-    project, is_strict = Project(sides.base, sides.benchmark), flags.claim is not None
+    project, is_strict = Project(sides.base, sides.benchmark), flags.is_strict
     plan = kinds.choose(project)[1]
     document = draft(project, plan, _product(project, plan, is_strict=is_strict), None)
     tests = document["gates"] if plan.tests or is_strict else []
@@ -73,7 +77,7 @@ def _product(project: Project, plan: Plan, *, is_strict: bool) -> list[str]:
 
 def applied(contract: Contract, sides: Sides, flags: Flags) -> list[Contract]:
     """Two where a change may be to the benchmark or to the product: each way, HEAD must hold."""
-    benchmark, is_strict = contract.benchmark, flags.claim is not None
+    benchmark, is_strict = contract.benchmark, flags.is_strict
     if flags.claim and flags.claim >= 1 and benchmark.direction == "lower":
         raise Stop("usage", "no cost can fall by all of itself; --claim 0.15 is 15%")
     benchmark = benchmark._replace(max_member_loss=flags.max_loss)

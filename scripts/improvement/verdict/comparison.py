@@ -28,13 +28,18 @@ def following(contract: Contract, taken: list[Series], budget: float) -> Series 
     return plan.soak(contract, [last], budget) if is_gain and not is_soaked else None
 
 
+def own(taken: list[Series]) -> list[Series]:
+    """Without the holdout's, which a claim may go on to."""
+    return [series for series in taken if series.benchmark != "holdout"]
+
+
 def deciding(taken: list[Series]) -> Series | None:
     """The series whose figures are the answer's."""
-    return next((s for s in reversed(taken) if s.benchmark != "holdout" and not s.soak), None)
+    return next((s for s in reversed(own(taken)) if not s.soak), None)
 
 
 def answer(taken: list[Series]) -> str:
-    series, last = deciding(taken), [s for s in taken if s.benchmark != "holdout"][-1]
+    series, last = deciding(taken), own(taken)[-1]
     assert series and last.verdict
     if last.soak and last.verdict.code != "pass":
         return "worse" if last.verdict.code == "guard" else "unsure"
@@ -63,7 +68,7 @@ def refusal(contract: Contract, taken: list[Series]) -> Outcome | None:
 
 def reason(contract: Contract, taken: list[Series]) -> str:
     series, found = deciding(taken), answer(taken)
-    last = [s for s in taken if s.benchmark != "holdout"][-1].verdict
+    last = own(taken)[-1].verdict
     assert series and series.verdict and last and contract.comparison
     verdict, rule = series.verdict, series.rule
     change = phrases.change(verdict.gain, rule, verdict.unit)

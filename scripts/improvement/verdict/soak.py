@@ -77,11 +77,12 @@ def _alone(proof: Series, soak: Series, measure: str | None, *, is_last: bool) -
     busy = median(min(p.control.cpu_seconds / p.control.wall_seconds, 1) for p in pairs)
     is_last = len(pairs) >= (min(len(proof.pairs), _MOST_ALONE) if is_last else _MOST_ALONE)
     # While the estimate is under half of the claim, pairs are worth more than the time they take.
-    is_short = _gains("CPU", pairs)[0] < claimed / 2 and len(pairs) < 2 * _MOST_ALONE
+    seen = _gains("CPU", pairs)
+    is_short = seen[0] < claimed / 2 and len(pairs) < 2 * _MOST_ALONE
     cpu = _holds("CPU", pairs, claimed, is_last=is_last and not is_short)
     if cpu[0] == "pass" and is_short:
         cpu = None, ""
-    if cpu[0] == "pass" and claimed >= _MUST_SHOW and not _is_shown(_gains("CPU", pairs), claimed):
+    if cpu[0] == "pass" and claimed >= _MUST_SHOW and not _is_shown(seen, claimed):
         why = "the gain on the shared core does not show when each side runs alone"
         cpu = ("max_repeats" if len(pairs) >= 2 * _MOST_ALONE else None), why
     wall = _holds("wall", pairs, claimed * busy, is_last=is_last)
