@@ -1,5 +1,7 @@
 """What `peak_rss_bytes` reads, and what a Linux machine is taken to have left."""
 
+import os
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -37,6 +39,17 @@ void children(int count, int mb, int touched) {
     while (wait(0) > 0);
 }
 int main() { %s; }
+"""
+# The child prints its id, and touches its parent's pages whenever it is given a line.
+SHARES_ON_REQUEST = """
+import mmap, os, sys
+pages = mmap.mmap(-1, 100 << 20)
+pages.write(bytes(len(pages)))
+if os.fork():
+    sys.exit(os.wait()[1])
+print(os.getpid(), flush=True)
+for line in sys.stdin:
+    print(sum(pages[::mmap.PAGESIZE]), flush=True)
 """
 
 
@@ -84,6 +97,35 @@ class InLandlock(Peaks, tiers.Landlock):
 @linux_only
 class InProcessTier(Peaks, tiers.Process):
     pass
+
+
+@linux_only
+class MovingShares(unittest.TestCase):
+    def test_pages_that_a_child_takes_up_just_after_its_parent_was_read_count_once(self):
+        assert sys.platform == "linux"
+        from improvement.process import linux_machine, linux_meter
+
+        argv, pipe = [sys.executable, "-c", SHARES_ON_REQUEST], subprocess.PIPE
+        parent = self.enterContext(subprocess.Popen(argv, stdin=pipe, stdout=pipe, text=True))
+        parents = {parent.pid: os.getpid(), int(parent.stdout.readline()): parent.pid}
+
+        def read(path):
+            text = linux_machine.read(path)
+            if path == f"/proc/{parent.pid}/smaps_rollup":
+                print(file=parent.stdin, flush=True)
+                parent.stdout.readline()
+            return text
+
+        def peak():
+            meter = linux_meter.LinuxMeter(linux_machine.Machine(), memory_decides=True)
+            meter.parents = parents
+            meter.look()
+            return meter.peak / MB
+
+        with mock.patch.multiple(linux_meter, read=read, _descendants=lambda: (parents, 2)):
+            moving, still = peak(), peak()
+        self.assertGreater(still, 100)
+        self.assertLess(moving, still + 3)
 
 
 @linux_only

@@ -73,7 +73,7 @@ class LinuxMeter(limits.Meter):
         return None
 
     def memory(self) -> int:
-        return _unshared(_processes(_descendants()[0]))
+        return sum(_shares(_processes(_descendants()[0])).values())
 
     def written(self) -> int:
         return sum(map(_written_by, (os.getpid(), *_descendants()[0]))) - self.written_before
@@ -104,11 +104,13 @@ class LinuxMeter(limits.Meter):
         files = max((process.files for process in processes), default=0)
         known = max(self.peak, *(process.peak for process in processes), 0)
         if files + sum(process.anonymous + process.shared for process in processes) > 1.02 * known:
-            together = files + _unshared(processes)
-            # A process that left meanwhile gave its share of the pages to those read after it.
-            forks = {(process.pid, process.is_fork) for process in processes}
-            if forks <= {(process.pid, process.is_fork) for process in _processes(self.parents)}:
-                self.peak = max(self.peak, together)
+            first = _shares(processes)
+            if files + sum(first.values()) > self.peak:
+                # Shares move while they are read in turn, so one pass can count a page twice. At
+                # the instant between two passes, each process held the lesser of its readings.
+                second = _shares(_processes(self.parents))
+                together = sum(min(size, second.get(pid, 0)) for pid, size in first.items())
+                self.peak = max(self.peak, files + together)
 
 
 def lists_children() -> bool:
@@ -145,17 +147,17 @@ def _processes(parents: dict[int, int]) -> list[Process]:
     return found
 
 
-def _unshared(processes: list[Process]) -> int:
-    """Each page once. That takes a walk through the page tables, so only if some may be shared."""
+def _shares(processes: list[Process]) -> dict[int, int]:
+    """A page is split among its users. That walks the page tables, so only if some may share."""
     may_share = any(p.is_fork for p in processes) or sum(p.shared > 0 for p in processes) > 1
-    total = 0
+    shares = {}
     for process in processes:
-        shares = read(f"/proc/{process.pid}/smaps_rollup") if may_share else b""
-        if b"Pss_Anon:" in shares:
-            total += (field(shares, b"Pss_Anon:") + field(shares, b"Pss_Shmem:")) * 1024
+        maps = read(f"/proc/{process.pid}/smaps_rollup") if may_share else b""
+        if b"Pss_Anon:" in maps:
+            shares[process.pid] = (field(maps, b"Pss_Anon:") + field(maps, b"Pss_Shmem:")) * 1024
         else:
-            total += process.anonymous + process.shared
-    return total
+            shares[process.pid] = process.anonymous + process.shared
+    return shares
 
 
 def _written_by(pid: int) -> int:
