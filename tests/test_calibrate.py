@@ -159,6 +159,18 @@ class Refusals(Calibration):
         strict = {"argv": argv, "min_relative_gain": 0.005}
         self.expect(self.calibrate(**terms, benchmark=strict), "biased", "1.0% worse")
 
+    def test_a_streak_that_ends_is_no_bias(self):
+        # As above, but the ticket counts only in about the first thirty pairs.
+        outside = self.root / "outside"
+        build = {"ticket": ["sh", "-c", f"echo >> {outside}/log; wc -l < {outside}/log > ticket"]}
+        script = f". src/work.sh; echo >> {outside}/runs; runs=$(wc -l < {outside}/runs)\n"
+        script += 'echo "{\\"cost\\": $((cost + $(cat ticket) * (runs < 65)))}"'
+        benchmark = {"argv": ["sh", "-c", script], "min_relative_gain": 0.005}
+        reply = self.calibrate(
+            build=build, sandbox={"writable": [str(outside)]}, benchmark=benchmark
+        )
+        self.assertEqual(self.expect(reply, "ok")["bias"], 0)
+
 
 class Estimates(unittest.TestCase):
     def setUp(self):

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple, TypeVar
 
 from improvement.base.errors import Stop
+from improvement.calibrate import noise
 from improvement.model.contract import Contract
 from improvement.model.record import Outcome
 from improvement.model.series import Series
@@ -72,15 +73,21 @@ def take_pairs(
 
 
 def measure_benchmark(context: Context, control: Side, copy: Side, log: str = "") -> Measured:
+    def with_more(earlier: Measured, count: int) -> Measured:
+        if count <= 0:
+            return earlier
+        rest = _unless_refused(take_pairs(context, "benchmark", count, control, copy, log))
+        pairs = earlier.series.pairs + rest.series.pairs
+        return rest._replace(series=rest.series._replace(pairs=pairs))
+
     first = _unless_refused(take_pairs(context, "benchmark", LEAST_PAIRS, control, copy, log))
     pairs = first.series.pairs
     readings = {str([sample.value, sample.guards]) for pair in pairs for _, sample in pair.in_order}
     wanted = STEADY_PAIRS if len(readings) == 1 else MOST_PAIRS
-    more = min(wanted, int(SECONDS / first.pair_seconds)) - LEAST_PAIRS
-    if more <= 0:
-        return first
-    rest = _unless_refused(take_pairs(context, "benchmark", more, control, copy, log))
-    return rest._replace(series=rest.series._replace(pairs=pairs + rest.series.pairs))
+    taken = with_more(first, min(wanted, int(SECONDS / first.pair_seconds)) - LEAST_PAIRS)
+    # A bias can refuse the contract. A real one lasts through as many pairs again; luck does not.
+    rule, values = plan.proof(context.contract, "benchmark").rule, taken.series.values
+    return with_more(taken, len(values)) if noise.estimate(rule, values).bias else taken
 
 
 def measure_holdout(context: Context, control: Side, copy: Side) -> Measured:
