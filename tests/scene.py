@@ -121,6 +121,11 @@ def agent_sandbox():
     libc.syscall("landlock", 446, ruleset, 0)
 
 
+def no_bias():
+    """No streak of timings is long enough for `calibrate` to call it a bias."""
+    module("calibrate.noise")._FALSE_ALARM = 1e-100
+
+
 def any_core():
     module("process").free_core = lambda: None
 

@@ -44,10 +44,12 @@ class Noise(Fixing):
 
 
 class Clocks(Fixing, tiers.Namespaces):
+    # No clock can reach these tests' minimum, but the least bias would, and refuse the contract.
+    runner = tiers.scene("no-bias")
     TERMS = {"argv": python("checks/bench.py"), "metric": {"measure": "wall_seconds"}}  # noqa: RUF012
 
     def test_a_program_that_computes_gets_the_sharpest_clock_that_it_needs(self):
-        files = work(extra="for _ in range(200_000): pass")
+        files = work(extra="for _ in range(1_000_000): pass")  # so that it outweighs a late wake-up
         reply, fixed = self.fix(files, **self.TERMS, min_relative_gain=1e-5)
         gains = reply["smallest_gains"]
         self.assertEqual([*gains], ["wall_seconds", "cpu_seconds", "shared_core_seconds"])
