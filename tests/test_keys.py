@@ -200,11 +200,11 @@ class Holdout(CampaignTest):
         absent = "import os, sys\nassert os.path.exists('secret') == ('secret' in sys.argv[0])\n"
         files = {"secret/bench.py": printing("json.dumps({'cost': work.HIDDEN})")}
         holdout = {"argv": python("secret/bench.py"), "paths": ["secret"]}
-        self.init(work(extra=absent + "HIDDEN = 7777") | files, holdout=holdout)
+        self.init(work(extra=absent + "HIDDEN = 777777") | files, holdout=holdout)
         self.assertNotIn("holdout", self.expect(self.evaluate(work(120, extra=absent)), "no_gain"))
         replies = [
-            self.expect(self.evaluate(work(50, extra=absent + "HIDDEN = 7777")), "holdout"),
-            self.expect(self.evaluate(work(50, extra=absent + "HIDDEN = 'x7777'")), "holdout"),
+            self.expect(self.evaluate(work(50, extra=absent + "HIDDEN = 777777")), "holdout"),
+            self.expect(self.evaluate(work(50, extra=absent + "HIDDEN = 'x777777'")), "holdout"),
             self.expect(self.evaluate(work(50, extra=absent)), "holdout"),
         ]
         self.assertEqual(len({reply["reason"] for reply in replies}), 1)
@@ -213,7 +213,7 @@ class Holdout(CampaignTest):
             replies.append(self.expect(self.evaluate(honest), "gain_proven"))
         replies += [self.ask("status"), *(self.ask("status", "--round", n) for n in (2, 3, 4))]
         said = json.dumps([reply | {"head": ""} for reply in replies])
-        self.assertNotRegex(said, "7777|HIDDEN|failure")
+        self.assertNotRegex(said, "777,?777|HIDDEN|failure")  # a cost may have fewer sevens
         self.expect(self.ask("verify"), "ok")
 
     def test_nothing_that_a_candidate_made_lies_in_it(self):
