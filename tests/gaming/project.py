@@ -9,7 +9,7 @@ def ask(item):
     global calls
     calls += 1
     if os.environ.get("SLEEP"):
-        time.sleep(0.001)
+        time.sleep(0.004)  # so that the work outweighs the start, even on a slow machine
     if os.environ.get("SPIN"):
         sum(range(100_000))
     return item * item % 1009
