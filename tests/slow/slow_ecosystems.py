@@ -224,7 +224,8 @@ class Ecosystems(Drafted):
         self.in_baseline("make")
         self.template({}, "./primes 20000")
         contract = self.contract | {"build": [], "ignore": ["*.o"]}
-        contract["benchmark"]["min_relative_gain"] = 0.5
+        # The count is exact. A burst of noise in its time could pass for noticing.
+        contract["benchmark"] |= {"metric": {"pattern": r"^(\d+)$"}, "same_output": False}
         self.file.write_text(json.dumps(contract | {"allowed_changes": ["src", "primes"]}))
         reply = self.expect(self.calibrate(), "unnoticed", "`build` step")
         self.assertEqual(reply["unnoticed_by"], ["benchmark"])
