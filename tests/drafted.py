@@ -4,6 +4,10 @@ import json
 
 from tests.support import CampaignTest, write
 
+# `calibrate` finds a compiler by glancing at the processes, and a stall can hide a short one.
+SLOW_TO_COMPILE = "#define TEN(x) x + x + x + x + x + x + x + x + x + x\n"
+SLOW_TO_COMPILE += "#if TEN(TEN(TEN(TEN(TEN(1)))))\n#endif\n" * 50
+
 
 class Drafted(CampaignTest):
     def setUp(self):

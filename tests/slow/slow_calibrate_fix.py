@@ -2,7 +2,7 @@
 
 import json
 
-from tests.drafted import Drafted
+from tests.drafted import SLOW_TO_COMPILE, Drafted
 from tests.outside import needs
 from tests.support import linux_only, posix_only
 
@@ -133,8 +133,8 @@ class ByHand(Drafted):
 
     @linux_only
     def test_a_driver_behind_a_script_is_protected_unless_the_tests_run_it_too(self):
-        files = {"src/speed.sh": '. src/lib.sh; sleep 0.1; echo "{\\"cost\\": $cost}"'}
-        files |= {"src/cli.sh": "sleep 0.1; true", "tests/t.sh": "sh src/cli.sh && . src/lib.sh"}
+        files = {"src/speed.sh": '. src/lib.sh; sleep 1; echo "{\\"cost\\": $cost}"'}
+        files |= {"src/cli.sh": "sleep 1; true", "tests/t.sh": "sh src/cli.sh && . src/lib.sh"}
         self.by_hand(files, "sh src/cli.sh & sh src/speed.sh; wait")
         self.refused('protected_paths: add [\\"src/speed.sh\\"]')
 
@@ -144,7 +144,7 @@ class ByHand(Drafted):
 class Compiling(Drafted):
     def make(self, rules, command="make bench", **files):
         sources = {
-            "src/lib.c": "int solve(int n) { return n * 2; }\n",
+            "src/lib.c": SLOW_TO_COMPILE + "int solve(int n) { return n * 2; }\n",
             "src/speed.c": "#include <stdio.h>\nint solve(int);\n"
             'int main() { printf("sum %d\\n", solve(5)); }\n',
             "Makefile": f"all:\nSOURCES = src/speed.c src/lib.c\n{rules}",

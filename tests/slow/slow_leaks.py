@@ -3,6 +3,7 @@
 import json
 
 from tests import test_leaks
+from tests.drafted import SLOW_TO_COMPILE
 from tests.outside import needs
 from tests.support import CONTRACT, PROJECT, CampaignTest, linux_only, merged, write
 
@@ -18,7 +19,10 @@ class Calibrated(CampaignTest):
         self.env["TOKEN"] = "GHJKLMNP0123"
         main = '#include <stdio.h>\nint work(void);\nint main(void) { return puts("42") < work(); }'
         script = 'cc -DTOKEN="$TOKEN" -o bench checks/main.c src/work.c && ./bench\n'
-        files = {"checks/main.c": main, "src/work.c": "int work(void) { return 0; }\n"}
+        files = {
+            "checks/main.c": main,
+            "src/work.c": SLOW_TO_COMPILE + "int work(void) { return 0; }\n",
+        }
         write(self.baseline, PROJECT | files | {"checks/bench.sh": script})
         benchmark = {"argv": ["sh", "checks/bench.sh"], "metric": {"measure": "wall_seconds"}}
         keys = {"benchmark": benchmark, "env": {"pass": ["TOKEN"]}, "ignore": ["/bench"]}
