@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from tests import ROOT
 from tests.slow.slow_coordinator import CoordinatorCase
@@ -47,6 +47,8 @@ def issue(number, *labels, votes=0, **fields):
 class Issues(CoordinatorCase):
     def setUp(self):
         super().setUp()
+        # The coordinator counts days in UTC, so none may end in the middle of a test.
+        wait_until(lambda: datetime.now(UTC).time() < time(23, 57), 200)
         self.use_the_examples_project()
         write(self.example, {"answering.py": ANSWERING, "giving_up.py": "raise SystemExit(1)"})
 
