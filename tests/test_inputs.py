@@ -216,7 +216,7 @@ class Terminal(CampaignTest):
         return shown.decode()
 
     def test_a_person_gets_progress_and_text_that_stays_text(self):
-        self.init(benchmark={"soak_seconds": 1})
+        self.init(benchmark={"soak_seconds": 200})
         note = "\x1b]0;title\x07"
         shown = self.on_a_terminal(
             "evaluate", "--candidate", self.candidate(work(50)), "--note", note
