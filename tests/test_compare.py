@@ -213,15 +213,22 @@ class WhatIsTheBenchmark(Compared):
     def test_each_changed_file(self):
         bench = (
             '# see the templates\nimport pkg.perf, workload\nopen("tests/cases"), open("README")\n'
+            'open("conf/passes.txt")\n'
         )
         kinds = {
             "benchmark": "README bench.py benchmarks/util.py input.txt tests/cases/a tests/help.py",
-            "either": "pkg/benchmark.py workload.py",
+            "either": "conf/passes.txt docs/a.md pkg/benchmark.py templates/page.html workload.py",
             "product": "pkg/__init__.py pkg/perf/a.py pkg/table.txt pyproject.toml vendor/a.py",
         }
-        self.check(
-            kinds, "CHANGES templates/page.html", "python bench.py input.txt", {"bench.py": bench}
-        )
+        texts = {"bench.py": bench, "workload.py": 'open("a.md")'}
+        texts["pkg/__init__.py"] = 'open("passes.txt")'
+        self.check(kinds, ".github/ci.yml CHANGES docs/b.md", "python bench.py input.txt", texts)
+        kinds = {
+            "benchmark": "pkg/spec/bench.py tests/data.txt",
+            "either": "pkg/spec/rules.py",
+            "product": "pkg/__init__.py",
+        }
+        self.check(kinds, "tests/test_a.py", "env python pkg/spec/bench.py", {})
         kinds = {
             "benchmark": "p/a_test.go p/b_test.go",
             "either": "p/table.txt",
@@ -240,9 +247,7 @@ class WhatIsTheBenchmark(Compared):
         self.assertEqual(found._asdict(), {kind: names.split() for kind, names in kinds.items()})
 
 
-@posix_only
-@needs("git")
-class Revisions(Compared):
+class InARepository(Compared):
     def git(self, *words, folder=None):
         settings = "-c user.name=n -c user.email=n@example.com -c protocol.file.allow=always"
         argv = ["git", *settings.split(), *map(str, words)]
@@ -253,13 +258,17 @@ class Revisions(Compared):
         for words in ("init -b main", "add -Af", "commit -m change"):
             self.git(*words.split(), folder=folder)
 
-    def compare(self, base, head, folder=None):
-        before, flags = contents(self.root / "baseline"), ("--benchmark", "{python} -S bench.py")
-        reply = self.cli("compare", base, head, *flags, cwd=folder or self.baseline)
+    def compare(self, *words, folder=None, benchmark="{python} -S bench.py"):
+        before, flags = contents(self.baseline), ["--benchmark", benchmark] * bool(benchmark)
+        reply = self.cli("compare", *words, *flags, cwd=folder or self.baseline)
         self.assertEqual(contents(self.root / "baseline"), before)
         self.assertEqual([*self.root.glob("tmp/compare-*")], [])
         return reply
 
+
+@posix_only
+@needs("git")
+class Revisions(InARepository):
     def test_revisions_and_the_working_tree(self):
         self.commit(FLAT | {"bench.py": None, ".gitattributes": "tests export-ignore\n"})
         self.commit(lib(150))
@@ -303,6 +312,6 @@ class Revisions(Compared):
         self.commit({}, origin)
         self.git("clone", "--depth", "2", origin.as_uri(), self.baseline, folder=self.root)
         project = self.baseline / "project"
-        self.answer(self.compare("HEAD^", "HEAD", project), "io", 1, "git submodule update")
+        self.answer(self.compare("HEAD^", "HEAD", folder=project), "io", 1, "git submodule update")
         self.git("submodule", "update", "--init")
-        self.answer(self.compare("HEAD^", "HEAD", project), "worse", 1)
+        self.answer(self.compare("HEAD^", "HEAD", folder=project), "worse", 1)

@@ -44,10 +44,9 @@ def run(
         output.make_way(out, state and os.path.realpath(state))
     given = read_contract(contract) if contract else None
     command = shlex.join(given.benchmark.argv) if given else benchmark or ""
-    scratch, names = os.path.realpath(tempfile.mkdtemp(prefix="compare-")), [base, head]
+    scratch, found = os.path.realpath(tempfile.mkdtemp(prefix="compare-")), None
     try:
         found = sides.find(base, head, command, given.shared_paths if given else [], scratch)
-        names = found.names
         reply = _compare(found, given, Flags(max_loss, claim), scratch, state)
     except Stop as stop:
         if stop.code == "usage":
@@ -55,7 +54,10 @@ def run(
         reply = comparison.in_its_words(replies.of_stop(stop))
     finally:
         disk.remove(scratch)
+    if found and found.is_new and reply["code"] == "control_failed":
+        reply["reason"] += "; if it lacks part of HEAD's new benchmark, commit that to BASE first"
     if out:
+        names = found.names if found else [base, head]
         output.write_file(out, [comment.render(reply, names, command).encode()])
     return reply
 
@@ -65,7 +67,7 @@ def _compare(
 ) -> Json:
     warnings = []
     if found.brought:
-        warnings.append(f"BASE had no such benchmark, and ran HEAD's {listed(found.brought)}")
+        warnings.append(f"for lack of its own, BASE ran HEAD's {listed(found.brought)}")
     drafted = partial(terms.drafted, found, flags, Clock([progress.show]), warnings)
     # Few tests need a correction, and to watch them is to run them once more.
     is_watched = bool(given) or flags.is_strict

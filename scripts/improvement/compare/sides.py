@@ -7,9 +7,9 @@ from itertools import compress, product
 from typing import NamedTuple
 
 from improvement import process
-from improvement.base import disk
 from improvement.base.amounts import listed
 from improvement.base.errors import Stop
+from improvement.base.paths import parents
 from improvement.compare.benchmark import may_be_product, only_in_head
 from improvement.process.git import ask
 from improvement.templates.project import Project
@@ -24,6 +24,8 @@ class Sides(NamedTuple):
     names: list[str]
     benchmark: str  # the command, as it reads from inside either
     brought: list[str]  # HEAD's files that BASE was given, as it lacked the benchmark
+    is_new: bool  # BASE lacked the benchmark, and may lack part of it still
+    origin: str  # the user's own folder, with what Git does not track
 
 
 def find(base: str, head: str, benchmark: str, shared: list[str], scratch: str) -> Sides:
@@ -40,17 +42,19 @@ def find(base: str, head: str, benchmark: str, shared: list[str], scratch: str) 
                 for path in filter(here.has, [*here.environments, *shared, "node_modules"]):
                     is_linked = path != "node_modules" or path in shared
                     _put(path, here.root, folders[index], is_linked=is_linked)
-    brought = only_in_head(*(Project(folder, benchmark) for folder in folders))
+    old, new = (Project(folder, benchmark) for folder in folders)
+    brought = only_in_head(old, new)
     if brought and not commits[0]:
         remedy = "copy the benchmark into that folder, since both sides must run it"
         raise Stop("control_failed", f"BASE lacks HEAD's {listed(brought)}; {remedy}")
     for path in brought:
-        disk.remove(f"{folders[0]}/{path}")
         _put(path, folders[1], folders[0])
     if here:
         for path, folder in product(_uncommitted(here, folders), compress(folders, commits)):
             _put(path, here.root, folder)
-    return Sides(folders[0], folders[1], names, benchmark, brought)
+    is_new = bool(brought) or not all(map(old.has, benchmark_files(new)))
+    origin = here.root if here else folders[0]
+    return Sides(folders[0], folders[1], names, benchmark, brought, is_new, origin)
 
 
 def _commit(name: str) -> str | None:
@@ -87,7 +91,9 @@ def _uncommitted(here: Project, folders: list[str]) -> list[str]:
 
 def _put(path: str, origin: str, folder: str, *, is_linked: bool = False) -> None:
     source, target = f"{origin}/{path}", f"{folder}/{path}"
-    if os.path.lexists(target):
+    above = [f"{folder}/{parent}" for parent in parents(path)]
+    # It replaces nothing, and follows no link, which may lead to the user's own files.
+    if os.path.lexists(target) or any(os.path.islink(p) or os.path.isfile(p) for p in above):
         return
     os.makedirs(os.path.dirname(target), exist_ok=True)
     if is_linked:

@@ -3,12 +3,15 @@
 from functools import partial
 from typing import NamedTuple
 
-from improvement.base.errors import Stop
+from improvement.base import disk
+from improvement.base.errors import Json, Stop
+from improvement.base.paths import within
 from improvement.calibrate.answers import Answers
 from improvement.calibrate.attempt import Knowledge, glance, until_sound
 from improvement.calibrate.cures import Corrections
 from improvement.calibrate.metric import is_timed
-from improvement.compare.benchmark import changes, is_package, may_be_product, plan_of
+from improvement.compare import quotes
+from improvement.compare.benchmark import SOURCES, changes, is_package, may_be_product, plan_of
 from improvement.compare.sides import Sides
 from improvement.contract.load import load_contract
 from improvement.model.contract import Comparison, Contract
@@ -19,6 +22,7 @@ from improvement.templates.passes import PASSES
 from improvement.templates.project import Plan, Project
 from improvement.templates.scope import benchmark_files
 from improvement.templates.tools import TOOLS
+from improvement.trees.ignore import Ignore
 
 _NO_TESTS = [{"name": "nothing", "argv": ["{python}", "-S", "-c", "pass"]}]
 _SECONDS, _LEAST_PAIRS, _MOST_PAIRS = 60, 12, 200  # of a series that stays in doubt
@@ -40,6 +44,7 @@ def drafted(
     project, is_strict = Project(sides.base, sides.benchmark), flags.is_strict
     plan = kinds.choose(project)[1]
     document = draft(project, plan, _product(project, plan, is_strict=is_strict), None)
+    _check_inputs(project, document, sides.origin)
     tests = document["gates"] if plan.tests or is_strict else []
     if is_strict and not tests:
         reason = "no tests were found and no output can be compared, so nothing checks a claim"
@@ -64,6 +69,19 @@ def drafted(
         soak_seconds=contract.benchmark.soak_seconds if is_strict else 0,
     )
     return contract._replace(benchmark=benchmark)
+
+
+def _check_inputs(project: Project, document: Json, origin: str) -> None:
+    """A missing file stops a benchmark, but a missing folder may only leave it no work to do."""
+    scripts = [path for path in benchmark_files(project) if path.endswith(SOURCES)]
+    present = [*filter(project.has, document["protected_paths"] + document.get("shared_paths", []))]
+    is_output = Ignore(document.get("ignore", []), {}, [], []).covers
+    for folder in quotes.listed_folders(project, scripts, origin):
+        is_there = within(folder, present) or any(within(p, [folder]) for p in project.files)
+        if not (is_there or is_output(folder, True)) and disk.names_in(f"{origin}/{folder}"):
+            reason = f"the benchmark may read {folder}/, which Git ignores or BASE lacks"
+            remedy = f"name it in --benchmark, as in 'INPUT={folder} ...', or move it away"
+            raise Stop("control_failed", f"{reason}; {remedy}")
 
 
 def _product(project: Project, plan: Plan, *, is_strict: bool) -> list[str]:

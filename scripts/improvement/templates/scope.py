@@ -95,6 +95,7 @@ def benchmark_files(project: Project) -> list[str]:
     shown = " ".join(project.words).split()  # hyperfine, for one, takes a command as one word
     words = [word.partition("::")[0].rpartition("=")[2] for word in shown]
     run = [b.replace(".", "/") for a, b in pairwise(words) if a == "-m"]
+    run += [f"src/{path}" for path in run]
     modules = [path + ending for path in run for ending in (".py", "/__main__.py")]
     modules += [b + ".js" for a, b in pairwise(words) if a == "node"]
     paths = dict.fromkeys(tree_path(word) for word in project.words + words + modules if word)

@@ -25,7 +25,7 @@ def reply(campaign: Campaign, warnings: list[str], *, is_kept: bool) -> Json:
     contract, record = campaign.contract, campaign.record(1)
     found = replies.of_outcome(Outcome(record.code, record.reason, record.failure))
     if record.code == "unchanged":
-        reason = record.reason if record.candidate.changes else "no file differs from BASE"
+        reason = record.reason if record.candidate.changes else "no file differs from what BASE ran"
         found = _answered(contract, "same", reason, is_won=False)
     elif record.code in ("gain_proven", "no_gain", *comparison.ANSWERS):
         answer, is_won = comparison.answer(record.series), record.code == "gain_proven"
