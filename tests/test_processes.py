@@ -136,8 +136,6 @@ class InProcessTier(Commands, tiers.Process):
 
     @posix_only
     def test_ctrl_c_exits_with_130(self):
-        previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # if run with `&`
-        self.addCleanup(signal.signal, signal.SIGINT, previous)
         runner, _ = self.start_hanging_round()
         runner.send_signal(signal.SIGINT)
         reply = self.finish(runner)
