@@ -1,11 +1,11 @@
 """`calibrate` where wall time is mostly noise."""
 
-from tests import test_calibrate_measures
+from tests.slow import slow_calibrate_measures
 from tests.support import posix_only, python
 
 
 @posix_only
-class Waiting(test_calibrate_measures.Fixing):
+class Waiting(slow_calibrate_measures.Fixing):
     def test_spoiled_work_is_noticed_although_waiting_hides_it(self):
         wait = "import random, time; time.sleep(random.choice([0, 0.2]))"
         script = 'sh src/work.sh 2>/dev/null; exec "$@"'
