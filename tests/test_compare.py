@@ -217,11 +217,12 @@ class WhatIsTheBenchmark(Compared):
         )
         kinds = {
             "benchmark": "README bench.py benchmarks/util.py input.txt tests/cases/a tests/help.py",
-            "either": "conf/passes.txt docs/a.md pkg/benchmark.py templates/page.html workload.py",
+            "either": "conf/passes.txt docs/a.md pkg/benchmark.py spec/schema.json workload.py",
             "product": "pkg/__init__.py pkg/perf/a.py pkg/table.txt pyproject.toml vendor/a.py",
+            "unknown": "templates/page.html",
         }
         texts = {"bench.py": bench, "workload.py": 'open("a.md")'}
-        texts["pkg/__init__.py"] = 'open("passes.txt")'
+        texts["pkg/__init__.py"] = 'open("passes.txt"), open("spec/schema.json")  # see `README`'
         self.check(kinds, ".github/ci.yml CHANGES docs/b.md", "python bench.py input.txt", texts)
         kinds = {
             "benchmark": "pkg/spec/bench.py tests/data.txt",
@@ -244,7 +245,8 @@ class WhatIsTheBenchmark(Compared):
         write(head, dict.fromkeys(paths, "changed"))
         old, new = Project(str(base), command), Project(str(head), command)
         found = changes([], choose(old)[1], old, new)
-        self.assertEqual(found._asdict(), {kind: names.split() for kind, names in kinds.items()})
+        found = {kind: " ".join(paths) for kind, paths in found._asdict().items() if paths}
+        self.assertEqual(found, kinds)
 
 
 class InARepository(Compared):

@@ -68,6 +68,51 @@ class PullRequests(test_compare.InARepository):
             self.answer(self.compare(*sides), "control_failed", 1, "INPUT=corpus")
             self.answer(self.compare(*sides, benchmark=command), "worse", 1)
 
+    def test_an_ignored_folder_beside_the_script_is_seen_too(self):
+        script = bench("len([*Path(__file__).parent.glob('cases/*')])", "from pathlib import Path")
+        self.commit(LIBRARY | {"perf/bench.py": script, ".gitignore": "cases\n"})
+        self.commit(package(200))
+        write(self.baseline, {"perf/cases/a": ""})
+        reply = self.compare("HEAD^", "HEAD", benchmark="{python} -S -m perf.bench")
+        self.answer(reply, "control_failed", 1, "INPUT=perf/cases")
+
+    def test_a_new_benchmark_does_not_run_on_data_that_it_has_outgrown(self):
+        head = {"bench.py": bench("len(open('cases.txt').read())"), "cases.txt": "a"}
+        reply = self.pull({"cases.txt": ""}, package(200) | head)
+        self.answer(reply, "control_failed", 1, "also changes cases.txt")
+
+    def test_data_of_the_products_beside_the_benchmarks_input_is_heads(self):
+        reads = "ANSWER = 42\nCOST = int(open('data/cost_%s.txt' % 'en').read())\n"
+        base = {"lib/__init__.py": reads, "data/cost_en.txt": "100", "data/sample.txt": "a"}
+        base["bench.py"] = bench("len(open('data/sample.txt').read())")
+        self.answer(self.pull(base, {"data/cost_en.txt": "200"}), "worse", 1)
+        self.commit({"data/sample.txt": "aaa"})
+        self.answer(self.compare("HEAD^", "HEAD"), "same", 0)
+
+    def test_files_that_nothing_reads_take_no_gain_from_the_started_program(self):
+        self.commit(LIBRARY | {"main.py": bench(2), "VERSION": "1"})
+        self.commit({"main.py": bench(1), "VERSION": "2"})
+        self.answer(self.compare("HEAD^", "HEAD", benchmark="{python} -S main.py"), "better", 0)
+
+    def test_a_claim_runs_bases_tests_on_bases_examples(self):
+        test = TEST.format("assert open('examples/a.txt').read() == '{}'")
+        base = {"bench.py": BENCH, "examples/a.txt": "1", "tests/test_lib.py": test.format(1)}
+        head = package(50) | {"examples/a.txt": "2", "tests/test_lib.py": test.format(2)}
+        self.answer(self.pull(base, head, "--claim", "0.2"), "better", 0)
+
+    @needs("make", "cc")
+    def test_a_claim_builds_heads_settings_with_the_new_files_that_they_name(self):
+        rules = "run: bench.c src/w.c {0}\n\tcc -o run bench.c src/w.c {0}\ntest: run\n\t./run\n"
+        main = (
+            '#include <stdio.h>\nextern int cost;\nint main() { printf("METRIC ms=%d\\n", cost); }'
+        )
+        base = {"Makefile": rules.format(""), "bench.c": main, "tests/a.c": ""}
+        self.commit(base | {"src/w.c": "int cost = 100;\n"})
+        head = {"Makefile": rules.format("tests/extra.c"), "tests/extra.c": "int extra;\n"}
+        self.commit(head | {"src/w.c": "int cost = 50;\n"})
+        reply = self.compare("HEAD^", "HEAD", "--claim", "0.2", benchmark="./run")
+        self.answer(reply, "better", 0)
+
     def test_folders_that_a_benchmark_passes_over_are_no_inputs(self):
         script = bench(1, "import glob\nSKIPPED = '.git', '__pycache__', 'node_modules'")
         self.commit(LIBRARY | {"bench.py": script})
@@ -96,14 +141,12 @@ class PullRequests(test_compare.InARepository):
         os.symlink(mine, self.baseline / "corpus")
         self.commit({})
         os.unlink(self.baseline / "corpus")
-        self.commit(
-            {"corpus/a.txt": "", "corpus/b.txt": "", "bench.py": BENCH + "open('corpus/a.txt')"}
-        )
+        self.commit({"corpus/a.txt": "", "corpus/b.txt": "", "bench.py": BENCH + "DATA = 'corpus'"})
         self.answer(self.compare("HEAD^", "HEAD"), "bad_baseline", 1)
         self.assertEqual({p.name: p.read_text() for p in mine.iterdir()}, {"a.txt": "mine"})
 
     def test_nothing_is_written_into_a_shared_folder(self):
-        script = PROJECT["checks/bench.py"] + "open('corpus/a.txt')\n"
+        script = PROJECT["checks/bench.py"] + "DATA = 'corpus'\n"
         self.commit(PROJECT | {"checks/bench.py": None})
         self.commit({"checks/bench.py": script, "corpus/a.txt": "", "corpus/b.txt": ""})
         write(self.baseline, {"corpus/a.txt": "not committed", "corpus/b.txt": None})

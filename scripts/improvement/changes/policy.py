@@ -50,7 +50,7 @@ def refusal(frozen: Frozen, tree: Snapshot, changes: Sequence[Change]) -> Outcom
         own = [change for change in changes if contract.may_change(change.path)]
         return (
             _check_self_loaders(contract, changes)
-            or _check_stand_ins(frozen, tree, changes)
+            or _check_stand_ins(frozen, tree, own)
             or check_policy(contract.change_policy, own)
         )
     return (

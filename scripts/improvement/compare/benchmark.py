@@ -7,9 +7,11 @@ or as neither's only on such evidence, and every other file is doubtful, and is 
 import filecmp
 import os
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from improvement.base.amounts import listed
 from improvement.base.errors import Stop
 from improvement.base.paths import within
 from improvement.compare import quotes
@@ -34,6 +36,7 @@ class Changes(NamedTuple):
     benchmark: list[str]
     either: list[str]  # such as a script that the command starts, which may be the product
     product: list[str]  # the other sources and build settings
+    unknown: list[str]  # data that neither is seen to read
 
 
 def is_benchmark(project: Project, path: str) -> bool:
@@ -60,12 +63,17 @@ def only_in_head(base: Project, head: Project) -> list[str]:
     if not (is_new or any(path.endswith(SOURCES) for path in named)):
         had, has = (_own(side, plan, named, side.files) for side in (base, head))
         is_new = bool(has) and not had
-    paths = changes([], plan, head, base).benchmark if is_new else []
-    added = [path for path in paths if head.has(path) and not base.has(path)]
+    paths = [*filter(head.has, changes([], plan, head, base).benchmark if is_new else [])]
     # Its other tests would be run as BASE's.
-    return [
-        path for path in added if is_benchmark(head, path) or not check_root(os.path.basename(path))
-    ]
+    tests = [p for p in paths if check_root(os.path.basename(p)) and not is_benchmark(head, p)]
+    added = [path for path in paths if not (base.has(path) or path in tests)]
+    scripts = [path for path in added if path.endswith(SOURCES)]
+    quoted, words = quotes.names(quotes.paths(head, scripts)), _words(head, scripts)
+    read = (p for p in paths if os.path.basename(p) in quoted or _is_imported(p, words))
+    if changed := [*filter(base.has, read)]:  # in which it might find no work to do
+        reason = f"only HEAD has the benchmark, and it also changes {listed(changed)}"
+        raise Stop("control_failed", f"{reason}; commit the benchmark to BASE first")
+    return added
 
 
 def _own(project: Project, plan: Plan, named: list[str], paths: list[str]) -> set[str]:
@@ -99,46 +107,59 @@ class _Sorter:
         declared = (top for top in protected if not is_package(base, plan, top))
         self.homes |= {top for top in declared if any(within(path, [top]) for path in self.own)}
         self.packages = {os.path.dirname(path) for path in self.own if path.endswith("_test.go")}
-        self.scripts = {path for path in (*self.own, *self.named) if path.endswith(SOURCES)}
-        text = " ".join(map(base.text, self.scripts))
-        self.words = {*re.findall(r"\w+", text)}
-        imported = filter(check_root, re.findall(r"\b(?:from|import) +(\w+)", text))
-        self.quoted = quotes.names([*base.words, *quotes.paths(base, self.scripts), *imported])
+        scripts = {path for path in (*self.own, *self.named) if path.endswith(SOURCES)}
+        self.words = _words(base, scripts)
+        imports = re.findall(r"\b(?:from|import) +(\w+)", " ".join(map(base.text, scripts)))
+        paths = quotes.paths(base, scripts)
+        self.quoted = quotes.names([*base.words, *paths, *filter(check_root, imports)])
 
     def kind(self, path: str) -> str | None:
         """A field of `Changes`, or None for a test or a document that nothing measured reads."""
+        if within(path, self.plan.settings) and not within(path, self.homes):
+            return "either" if within(path, self.named) or self._may_start_it(path) else "product"
+        is_source = path.endswith(SOURCES) or path == self.base.program
+        return self._of_source(path) if is_source else self._of_data(path)
+
+    def _may_start_it(self, setting: str) -> bool:
+        """As a changed rule does, where the command is `make bench`."""
+        old, new = ({*side.text(setting).splitlines()} for side in (self.base, self.head))
+        is_direct = self.named or self.base.built_programs()
+        return not is_direct and any("bench" in line.lower() for line in old ^ new)
+
+    def _of_source(self, path: str) -> str | None:
         folder, name = os.path.split(path)
         is_check, is_code = check_root(path), within(path, self.plan.code)
-        is_source = name.endswith(SOURCES) or path == self.base.program
-        is_mentioned = quotes.has(self.quoted, path)
-        is_mentioned |= is_source and name.partition(".")[0] in self.words  # as in an import
         if within(path, self.homes) or (name.endswith("_test.go") and folder in self.packages):
             is_own = path in self.own or re.search(_NAME, path) or check_root(name)
-            return "either" if is_code and is_source and not is_own else "benchmark"
-        if within(path, self.plan.settings):
-            old, new = ({*side.text(path).splitlines()} for side in (self.base, self.head))
-            may_start_it = any("bench" in line.lower() for line in old ^ new)  # as a make rule does
-            return "either" if may_start_it or within(path, self.named) else "product"
-        if within(path, self.named):
-            return "either" if is_source else "benchmark"
-        if within(path, self.protected) and not is_check:
-            return "either" if is_source or name in self.quoted_by_product else "benchmark"
+            return "either" if is_code and not is_own else "benchmark"
+        if within(path, self.named) or (within(path, self.protected) and not is_check):
+            return "either"
+        if is_code and is_check and re.search(_NAME, path):
+            return "either"
         if is_code:
-            if is_check and re.search(_NAME, path):
-                return "either"
-            if is_mentioned and not is_source:
-                return "benchmark" if is_check else "either"
             return "product" if is_check != path else None
-        if is_check:
-            return "benchmark" if is_mentioned or not is_source else None
-        if is_source:
-            return "either" if is_mentioned else "product"
-        if is_mentioned:
-            return "either" if name in self.quoted_by_product else "benchmark"
-        is_idle = re.fullmatch(_ABOUT_THE_PROJECT, path) and not quotes.has(
+        if quotes.weight(self.quoted, path) or _is_imported(path, self.words):
+            return "benchmark" if is_check else "either"
+        return None if is_check else "product"
+
+    def _of_data(self, path: str) -> str | None:
+        """It is the benchmark's only if the benchmark has the stronger claim to it."""
+        if within(path, self.named):
+            return "benchmark"
+        is_check, is_code = check_root(path), within(path, self.plan.code)
+        is_home = within(path, self.homes)
+        is_apart = is_home or within(path, self.protected) or (is_check and not is_code)
+        place = 2 if is_home and re.search(_NAME, path) else int(bool(is_apart))
+        for_benchmark = max(quotes.weight(self.quoted, path), place)
+        if is_code and not for_benchmark:
+            return "product"
+        for_product = 2 if is_code and not is_check else quotes.weight(self.quoted_by_product, path)
+        if for_benchmark or for_product:
+            return "benchmark" if for_benchmark > for_product else "either"
+        is_read = not re.fullmatch(_ABOUT_THE_PROJECT, path) or quotes.weight(
             self.quoted_at_all, path
         )
-        return None if is_idle else "either"
+        return "unknown" if is_read else None
 
     @cached_property
     def quoted_by_product(self) -> set[str]:
@@ -149,8 +170,22 @@ class _Sorter:
         return self._quoted_by([path for path in self.base.files if path.endswith(SOURCES)])
 
     def _quoted_by(self, sources: list[str]) -> set[str]:
-        others = {*sources} - self.scripts - {*self.plan.settings}
+        others = {*sources} - self.own - {*self.plan.settings}
         return quotes.names(quotes.paths(self.base, others))
+
+
+def listed_by(project: Project, settings: list[str], paths: list[str]) -> list[str]:
+    """The sources among `paths` that these build settings name."""
+    words = _words(project, settings)
+    return [path for path in paths if _is_imported(path, words)]
+
+
+def _words(project: Project, paths: Iterable[str]) -> set[str]:
+    return {*re.findall(r"\w+", " ".join(map(project.text, paths)))}
+
+
+def _is_imported(path: str, words: set[str]) -> bool:
+    return path.endswith(SOURCES) and os.path.basename(path).partition(".")[0] in words
 
 
 def is_package(project: Project, plan: Plan, folder: str) -> bool:

@@ -1,21 +1,25 @@
-"""The paths that source files name. A comment or a sentence names no path."""
+"""The paths that source files name."""
 
 import os
 import re
 from collections.abc import Iterable
 
-from improvement.base.paths import is_outside, within
+from improvement.base.paths import is_outside, parents, within
 from improvement.templates.project import Project, tree_path
 
-_QUOTED = r"""["'`]([^\s"'`]+)["'`]"""
-_LISTS_A_FOLDER = r"(?i)glob|walk|(list|scan|iter|read_?|open)dir"
+_QUOTED = r"""["']([^\s"']+)["']"""
+# A shell needs no quotes around a path, and in Python a backtick stands only in prose.
+_QUOTED_IN = {".sh": r"\S+", ".py": _QUOTED}
+_OR_BACKTICKS = _QUOTED.replace("'", "'`")
+_LISTS_A_FOLDER = r"(?i)glob(?!al)|walk|(list|scan|iter|read_?|open)dir"
 
 
 def paths(project: Project, sources: Iterable[str]) -> list[str]:
-    """Whatever could be a path. A shell script needs no quotes around one."""
+    """Whatever could be a path, which a sentence cannot."""
     found = []
     for source in sources:
-        found += re.findall(r"\S+" if source.endswith(".sh") else _QUOTED, project.text(source))
+        pattern = _QUOTED_IN.get(os.path.splitext(source)[1], _OR_BACKTICKS)
+        found += re.findall(pattern, project.text(source))
     return found
 
 
@@ -23,14 +27,16 @@ def names(paths: Iterable[str]) -> set[str]:
     return {*re.findall(r"[\w.-]+", " ".join(paths))}
 
 
-def has(names: set[str], path: str) -> bool:
-    """The file's name, or that of a folder above it."""
-    return not names.isdisjoint(path.split("/"))
+def weight(names: set[str], path: str) -> int:
+    """2 if the file's own name is among them, 1 if that of a folder above it is, or else 0."""
+    *folders, name = path.split("/")
+    return 2 if name in names else int(not names.isdisjoint(folders))
 
 
-def listed_folders(project: Project, scripts: Iterable[str], root: str) -> list[str]:
-    """The folders of `root` whose files the scripts may list."""
-    listing = [script for script in scripts if project.mentions(_LISTS_A_FOLDER, [script])]
-    found = {tree_path(re.sub(r"[^/]*\*.*", "", path)) for path in paths(project, listing)}
-    inside = (path for path in found - {"."} if not (is_outside(path) or within(path, [".."])))
+def listed_folders(project: Project, script: str, root: str) -> list[str]:
+    """The folders below `root` whose files the script may list."""
+    quoted = paths(project, [script]) if project.mentions(_LISTS_A_FOLDER, [script]) else []
+    folders = {re.sub(r"[^/]*\*.*", "", path) for path in quoted if not is_outside(path)} - {""}
+    found = {tree_path(f"{start}/{name}") for start in (".", *parents(script)) for name in folders}
+    inside = (path for path in found - {"."} if not within(path, [".."]))
     return sorted(path for path in inside if os.path.isdir(f"{root}/{path}"))

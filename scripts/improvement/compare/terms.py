@@ -11,7 +11,14 @@ from improvement.calibrate.attempt import Knowledge, glance, until_sound
 from improvement.calibrate.cures import Corrections
 from improvement.calibrate.metric import is_timed
 from improvement.compare import quotes
-from improvement.compare.benchmark import SOURCES, changes, is_package, may_be_product, plan_of
+from improvement.compare.benchmark import (
+    SOURCES,
+    changes,
+    is_package,
+    listed_by,
+    may_be_product,
+    plan_of,
+)
 from improvement.compare.sides import Sides
 from improvement.contract.load import load_contract
 from improvement.model.contract import Comparison, Contract
@@ -59,7 +66,8 @@ def drafted(
     warnings[:] = dict.fromkeys(warnings + corrections.warnings)
     for tool in TOOLS if is_timed(contract) else ():
         if tool.is_certain(project.words):  # its time would be that of an empty run
-            raise Stop("control_failed", f"{tool.name} gave no result on BASE; check --benchmark")
+            remedy = "check --benchmark, and that BASE has the benchmark"
+            raise Stop("control_failed", f"{tool.name} gave no result on BASE; {remedy}")
     if not is_watched:
         gates = load_contract(encoded(document | {"gates": tests})).gates if tests else []
         contract = contract._replace(gates=gates)
@@ -74,10 +82,11 @@ def drafted(
 def _check_inputs(project: Project, document: Json, origin: str) -> None:
     """A missing file stops a benchmark, but a missing folder may only leave it no work to do."""
     scripts = [path for path in benchmark_files(project) if path.endswith(SOURCES)]
-    present = [*filter(project.has, document["protected_paths"] + document.get("shared_paths", []))]
+    kept = document["protected_paths"] + document.get("shared_paths", [])
     is_output = Ignore(document.get("ignore", []), {}, [], []).covers
-    for folder in quotes.listed_folders(project, scripts, origin):
-        is_there = within(folder, present) or any(within(p, [folder]) for p in project.files)
+    for folder in (f for path in scripts for f in quotes.listed_folders(project, path, origin)):
+        is_there = project.has(folder) and within(folder, kept)
+        is_there = is_there or any(within(path, [folder]) for path in project.files)
         if not (is_there or is_output(folder, True)) and disk.names_in(f"{origin}/{folder}"):
             reason = f"the benchmark may read {folder}/, which Git ignores or BASE lacks"
             remedy = f"name it in --benchmark, as in 'INPUT={folder} ...', or move it away"
@@ -103,16 +112,19 @@ def applied(contract: Contract, sides: Sides, flags: Flags) -> list[Contract]:
         benchmark = benchmark._replace(warmup=max(benchmark.warmup, 1))
     base, head = (Project(folder, sides.benchmark) for folder in (sides.base, sides.head))
     plan = plan_of(base, contract.allowed_changes)
-    own, either, product = changes(contract.protected_paths, plan, base, head)
+    own, either, product, unknown = changes(contract.protected_paths, plan, base, head)
     if is_strict:
         either = [path for path in either + product if not contract.may_change(path)]
+        added = [path for path in head.files if not (base.has(path) or contract.may_change(path))]
+        either += listed_by(head, [path for path in either if within(path, plan.settings)], added)
     else:
         benchmark = benchmark._replace(max_ratio=None)
         contract = contract._replace(holdout=None, review=None)
     contract = contract._replace(benchmark=benchmark, limits=contract.limits._replace(max_rounds=1))
-    ways = [Comparison(*flags, own, either)]
     # Where only the program that the command starts has changed, that is what the user compares.
-    is_all_started = not product and {*either} <= {*benchmark_files(base)}
+    is_all_started = either and not product and {*either} <= {*benchmark_files(base)}
+    either = sorted({*either, *([] if is_strict else unknown)})
+    ways = [Comparison(*flags, own, either)]
     if either and (is_strict or not is_all_started):
         ways.insert(0, Comparison(*flags, own + either, []))
     return [contract._replace(comparison=way) for way in ways]
