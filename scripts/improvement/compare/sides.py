@@ -7,6 +7,7 @@ from itertools import compress, product
 from typing import NamedTuple
 
 from improvement import process
+from improvement.base import disk
 from improvement.base.amounts import listed
 from improvement.base.errors import Stop
 from improvement.base.paths import parents
@@ -93,7 +94,7 @@ def _put(path: str, origin: str, folder: str, *, is_linked: bool = False) -> Non
     source, target = f"{origin}/{path}", f"{folder}/{path}"
     above = [f"{folder}/{parent}" for parent in parents(path)]
     # It replaces nothing, and follows no link, which may lead to the user's own files.
-    if os.path.lexists(target) or any(os.path.islink(p) or os.path.isfile(p) for p in above):
+    if os.path.lexists(target) or any(disk.is_link(p) or os.path.isfile(p) for p in above):
         return
     os.makedirs(os.path.dirname(target), exist_ok=True)
     if is_linked:
