@@ -61,8 +61,8 @@ def only_in_head(base: Project, head: Project) -> list[str]:
     plan, named = plan_of(head, ["."]), benchmark_files(head)
     is_new = any(is_benchmark(head, path) and not base.has(path) for path in named)
     if not (is_new or any(path.endswith(SOURCES) for path in named)):
-        had, has = (_own(side, plan, named, side.files) for side in (base, head))
-        is_new = bool(has) and not had
+        is_in_head = bool(_own(head, plan, named, head.files))
+        is_new = is_in_head and not _own(base, plan, named, base.files)
     paths = [*filter(head.has, changes([], plan, head, base).benchmark if is_new else [])]
     # Its other tests would be run as BASE's.
     tests = [p for p in paths if check_root(os.path.basename(p)) and not is_benchmark(head, p)]
@@ -156,10 +156,9 @@ class _Sorter:
         for_product = 2 if is_code and not is_check else quotes.weight(self.quoted_by_product, path)
         if for_benchmark or for_product:
             return "benchmark" if for_benchmark > for_product else "either"
-        is_read = not re.fullmatch(_ABOUT_THE_PROJECT, path) or quotes.weight(
-            self.quoted_at_all, path
-        )
-        return "unknown" if is_read else None
+        if re.fullmatch(_ABOUT_THE_PROJECT, path) and not quotes.weight(self.quoted_at_all, path):
+            return None
+        return "unknown"
 
     @cached_property
     def quoted_by_product(self) -> set[str]:
@@ -174,10 +173,10 @@ class _Sorter:
         return quotes.names(quotes.paths(self.base, others))
 
 
-def listed_by(project: Project, settings: list[str], paths: list[str]) -> list[str]:
-    """The sources among `paths` that these build settings name."""
+def listed_by(project: Project, settings: list[str]) -> list[str]:
+    """The sources that these build settings name."""
     words = _words(project, settings)
-    return [path for path in paths if _is_imported(path, words)]
+    return [path for path in project.files if _is_imported(path, words)]
 
 
 def _words(project: Project, paths: Iterable[str]) -> set[str]:

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 from improvement.base.paths import is_outside, parents, within
 from improvement.templates.project import Project, tree_path
 
-_QUOTED = r"""["']([^\s"']+)["']"""
+_QUOTED = r"""["'`]([^\s"'`]+)["'`]"""
 # A shell needs no quotes around a path, and in Python a backtick stands only in prose.
-_QUOTED_IN = {".sh": r"\S+", ".py": _QUOTED}
-_OR_BACKTICKS = _QUOTED.replace("'", "'`")
+_QUOTED_IN = {".sh": r"\S+", ".py": r"""["']([^\s"']+)["']"""}
 _LISTS_A_FOLDER = r"(?i)glob(?!al)|walk|(list|scan|iter|read_?|open)dir"
 
 
@@ -18,7 +17,7 @@ def paths(project: Project, sources: Iterable[str]) -> list[str]:
     """Whatever could be a path, which a sentence cannot."""
     found = []
     for source in sources:
-        pattern = _QUOTED_IN.get(os.path.splitext(source)[1], _OR_BACKTICKS)
+        pattern = _QUOTED_IN.get(os.path.splitext(source)[1], _QUOTED)
         found += re.findall(pattern, project.text(source))
     return found
 

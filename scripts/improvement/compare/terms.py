@@ -115,8 +115,8 @@ def applied(contract: Contract, sides: Sides, flags: Flags) -> list[Contract]:
     own, either, product, unknown = changes(contract.protected_paths, plan, base, head)
     if is_strict:
         either = [path for path in either + product if not contract.may_change(path)]
-        added = [path for path in head.files if not (base.has(path) or contract.may_change(path))]
-        either += listed_by(head, [path for path in either if within(path, plan.settings)], added)
+        built = listed_by(head, [path for path in either if within(path, plan.settings)])
+        either += [path for path in built if not (base.has(path) or contract.may_change(path))]
     else:
         benchmark = benchmark._replace(max_ratio=None)
         contract = contract._replace(holdout=None, review=None)
